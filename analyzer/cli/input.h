@@ -1,0 +1,18 @@
+/* Opens whatever a user gives as a trace. Other formats are converted into a temporary trace directory, which
+ * goes away on close and when a signal ends the program. */
+#ifndef SW_CLI_INPUT_H
+#define SW_CLI_INPUT_H
+
+#include "stallwatch/reader.h"
+
+struct sw_input {
+    struct sw_trace *trace;
+    const char *format; /* "stallwatch", "text" or "OTF2" */
+    char *scratch;      /* the temporary directory, or NULL */
+};
+
+struct sw_error *sw_input_open(const char *path, struct sw_input *input);
+/* Accepts a zeroed input, and one that failed to open. */
+void sw_input_close(struct sw_input *input);
+
+#endif

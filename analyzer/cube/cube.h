@@ -1,0 +1,75 @@
+/* A cube in memory: one value for each metric, call-tree node and location, kept sparse.
+ * A value contains those of the metric's children and excludes those of the node's children.
+ * Items are numbered in the order they are added, and a parent comes before its children. The cube copies all
+ * strings; NULL counts as empty. Its arrays may be read directly and change only through these functions. */
+#ifndef SW_CUBE_CUBE_H
+#define SW_CUBE_CUBE_H
+
+#include "util/intern.h"
+
+struct sw_cube_metric {
+    const char *id, *name, *description;
+    const char *unit; /* "sec", "occ" or "bytes" */
+    uint32_t parent;  /* SW_NONE for a root */
+};
+
+struct sw_cube_region {
+    const char *name, *file;
+    uint32_t begin_line, end_line; /* 0 if unknown */
+    uint32_t paradigm, role;       /* as in stallwatch/defs.h */
+};
+
+struct sw_cube_node {
+    uint32_t parent; /* SW_NONE for a root */
+    uint32_t region;
+    const char *call_file; /* where the parent calls it */
+    uint32_t call_line;    /* 0 if unknown */
+};
+
+/* The threads of one process have the same rank and are added one after the other. */
+struct sw_cube_location {
+    const char *host, *process_name, *thread_name;
+    uint32_t rank, thread;
+};
+
+struct sw_cube_cell {
+    uint32_t node, location;
+    double value;
+};
+
+struct sw_cube_attr {
+    const char *key, *value;
+};
+
+typedef SW_VEC(struct sw_cube_cell) sw_cube_cells;
+
+struct sw_cube {
+    SW_VEC(struct sw_cube_metric) metrics;
+    SW_VEC(struct sw_cube_region) regions;
+    SW_VEC(struct sw_cube_node) nodes;
+    SW_VEC(struct sw_cube_location) locations;
+    SW_VEC(struct sw_cube_attr) attrs;
+    SW_VEC(sw_cube_cells) cells; /* by metric */
+    struct sw_intern strings, region_keys, node_keys;
+};
+
+struct sw_cube *sw_cube_new(void);
+void sw_cube_free(struct sw_cube *cube);
+
+uint32_t sw_cube_add_metric(struct sw_cube *cube, const struct sw_cube_metric *metric);
+uint32_t sw_cube_add_location(struct sw_cube *cube, const struct sw_cube_location *location);
+/* These two return the number of an equal item if there is one. */
+uint32_t sw_cube_add_region(struct sw_cube *cube, const struct sw_cube_region *region);
+uint32_t sw_cube_add_node(struct sw_cube *cube, const struct sw_cube_node *node);
+void sw_cube_set_attr(struct sw_cube *cube, const char *key, const char *value);
+
+/* Adds to a cell. */
+void sw_cube_add(struct sw_cube *cube, uint32_t metric, uint32_t node, uint32_t location, double value);
+/* Sorts each metric's cells by node, then location, sums those of one cell in the order they were added, and
+ * drops zeros. Call it between the last sw_cube_add() and reading or writing the cells. */
+void sw_cube_compact(struct sw_cube *cube);
+
+/* The metric's number, or SW_NONE. */
+uint32_t sw_cube_find_metric(const struct sw_cube *cube, const char *id);
+
+#endif

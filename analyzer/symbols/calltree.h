@@ -1,0 +1,23 @@
+/* Joins the call paths of all processes of a trace into a cube's call tree, with names and source positions. */
+#ifndef SW_SYMBOLS_CALLTREE_H
+#define SW_SYMBOLS_CALLTREE_H
+
+#include "cube/cube.h"
+#include "stallwatch/reader.h"
+
+struct sw_calltree;
+
+/* Adds a node for every path that ends in a region. Addresses that the trace has no symbol for are looked up in
+ * files with a matching build ID. `symbol_path` is a colon-separated list of directories, or NULL. */
+struct sw_calltree *sw_calltree_new(const struct sw_trace *trace, const char *symbol_path, struct sw_cube *cube);
+void sw_calltree_free(struct sw_calltree *tree);
+
+/* The node of a path that ends in a region; for any other id, a root named "(unknown)". Changes nothing, so
+ * threads may share it. */
+uint32_t sw_calltree_node(const struct sw_calltree *tree, size_t process, uint32_t path);
+
+/* Adds the node for the code that ran inside node `within` between the calls `from` and `to`, which are nodes;
+ * SW_NONE stands for the start or the end of `within`. */
+uint32_t sw_calltree_gap(struct sw_calltree *tree, uint32_t within, uint32_t from, uint32_t to);
+
+#endif
