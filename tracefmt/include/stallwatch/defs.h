@@ -101,7 +101,7 @@ struct sw_path_def {
     uint64_t address; /* inside the call instruction (return address - 1), less the module's load bias */
 };
 
-/* World ranks. -1 is a process outside the world. */
+/* World ranks. -1 is a process outside the world. Equal groups of an open trace have the same `ranks` pointer. */
 struct sw_group_def {
     const int32_t *ranks;
     uint32_t size;

@@ -1,0 +1,160 @@
+#include "builder.h"
+
+#include "block.h"
+
+enum { FIRST_BUCKETS = 256 };
+
+bool sw_builder_init(struct sw_builder *builder, uint32_t target)
+{
+    size_t most = 2 * (size_t)target, buckets = 4 * most + FIRST_BUCKETS;
+    uint8_t *memory = sw_buffer_add(&builder->memory, most * (sizeof(uint64_t) + sizeof(uint16_t)) + 4 * buckets);
+    if (!memory)
+        return false;
+    builder->times = (uint64_t *)memory;
+    builder->codes = (uint16_t *)(builder->times + most);
+    builder->buckets = (uint32_t *)(builder->codes + most);
+    builder->bucket_mask = FIRST_BUCKETS - 1;
+    builder->target = target;
+    return true;
+}
+
+void sw_builder_release(struct sw_builder *builder)
+{
+    sw_buffer_release(&builder->memory);
+    sw_buffer_release(&builder->dictionary);
+    *builder = (struct sw_builder){.last_time = builder->last_time};
+}
+
+static inline bool same_shape(const struct sw_shape *a, const struct sw_shape *b)
+{
+    uint64_t x[5], y[5];
+    memcpy(x, a, sizeof x);
+    memcpy(y, b, sizeof y);
+    return !((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]) | (x[4] ^ y[4]));
+}
+
+static uint32_t *bucket_of(const struct sw_builder *builder, const struct sw_shape *shape)
+{
+    uint64_t words[5], hash = 0;
+    memcpy(words, shape, sizeof words);
+    for (size_t i = 0; i < SW_COUNT(words); i++)
+        hash = ((hash << 27 | hash >> 37) ^ words[i]) * 0x9e3779b97f4a7c15;
+    const struct sw_entry *entries = sw_builder_entries(builder);
+    uint32_t i = (uint32_t)(hash >> 40) & builder->bucket_mask;
+    while (builder->buckets[i] && !same_shape(&entries[builder->buckets[i] - 1].shape, shape))
+        i = (i + 1) & builder->bucket_mask;
+    return &builder->buckets[i];
+}
+
+static void clear_buckets(struct sw_builder *builder)
+{
+    memset(builder->buckets, 0, (builder->bucket_mask + 1) * sizeof *builder->buckets);
+}
+
+/* The shape's code, or -1 without memory. */
+static int look_up(struct sw_builder *builder, const struct sw_shape *shape)
+{
+    uint32_t *bucket = bucket_of(builder, shape);
+    if (*bucket)
+        return (int)*bucket - 1;
+    struct sw_entry *entry = sw_buffer_add(&builder->dictionary, sizeof *entry);
+    if (!entry)
+        return -1;
+    *entry = (struct sw_entry){*shape, .opens = (int8_t)(sw_starts_request(shape) - sw_ends_request(shape))};
+    *bucket = ++builder->shape_count;
+    if (2 * builder->shape_count > builder->bucket_mask + 1) {
+        builder->bucket_mask = 2 * builder->bucket_mask + 1;
+        clear_buckets(builder);
+        for (uint32_t code = 0; code < builder->shape_count; code++)
+            *bucket_of(builder, &sw_builder_entries(builder)[code].shape) = code + 1;
+    }
+    return (int)builder->shape_count - 1;
+}
+
+size_t sw_builder_add(struct sw_builder *builder, const struct sw_event *events, size_t count)
+{
+    struct sw_entry *entries = sw_builder_entries(builder);
+    uint32_t used = builder->count, target = builder->target;
+    uint64_t time = builder->last_time;
+    int32_t open = builder->open_requests;
+    int previous = used ? builder->codes[used - 1] : 0;
+    size_t taken = 0;
+    while (taken < count) {
+        const struct sw_event *event = &events[taken];
+        int code = used ? entries[previous].successor : 0;
+        if (SW_UNLIKELY(!used || !same_shape(&entries[code].shape, &event->shape))) {
+            if ((code = look_up(builder, &event->shape)) < 0)
+                break;
+            entries = sw_builder_entries(builder);
+            entries[previous].successor = (uint16_t)code;
+        }
+        struct sw_entry *entry = &entries[code];
+        entry->uses++;
+        entry->timed |= event->time > time;
+        time = SW_MAX(time, event->time);
+        open = SW_MAX(open + entry->opens, 0);
+        builder->times[used] = time;
+        builder->codes[used++] = (uint16_t)code;
+        previous = code;
+        taken++;
+        /* Ending where no request is open keeps the side tables, and so the index, small. */
+        if (SW_UNLIKELY(used >= target) && (used == 2 * target || (!open && entry->shape.kind == SW_LEAVE))) {
+            builder->full = true;
+            break;
+        }
+    }
+    builder->count = used;
+    builder->last_time = time;
+    builder->open_requests = open;
+    return taken;
+}
+
+void sw_builder_clear(struct sw_builder *builder)
+{
+    clear_buckets(builder);
+    builder->count = builder->shape_count = 0;
+    builder->dictionary.size = 0;
+    builder->open_requests = 0;
+    builder->full = false;
+}
+
+void sw_builder_put_shapes(const struct sw_builder *builder, struct sw_buffer *out)
+{
+    const struct sw_entry *entries = sw_builder_entries(builder);
+    sw_put_uint(out, builder->shape_count);
+    for (uint32_t code = 0; code < builder->shape_count; code++)
+        sw_put_shape(out, &entries[code].shape);
+    for (uint32_t code = 0; code < builder->shape_count; code++)
+        sw_put_uint(out, entries[code].timed);
+}
+
+size_t sw_builder_put_columns(struct sw_builder *builder, struct sw_buffer *out, size_t ends[SW_MAX_COLUMNS + 1])
+{
+    const struct sw_entry *entries = sw_builder_entries(builder);
+    const uint16_t *codes = builder->codes;
+    uint64_t *deltas = builder->times, previous = builder->times[0], bits = 0;
+    size_t count = builder->count, timed = 0, parts = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t time = builder->times[i];
+        bits |= deltas[timed] = time - previous;
+        timed += entries[codes[i]].timed;
+        previous = time;
+    }
+    unsigned planes = bits ? (unsigned)(71 - __builtin_clzll(bits)) / 8 : 0;
+    sw_put_uint(out, planes);
+    ends[parts++] = out->size;
+
+    for (unsigned shift = 0; shift < (builder->shape_count > 256 ? 16 : 8); shift += 8) {
+        uint8_t *column = sw_buffer_add(out, count);
+        for (size_t i = 0; column && i < count; i++)
+            column[i] = (uint8_t)(codes[i] >> shift);
+        ends[parts++] = out->size;
+    }
+    for (unsigned shift = 0; shift < 8 * planes; shift += 8) {
+        uint8_t *column = sw_buffer_add(out, timed);
+        for (size_t i = 0; column && i < timed; i++)
+            column[i] = (uint8_t)(deltas[i] >> shift);
+        ends[parts++] = out->size;
+    }
+    return parts;
+}

@@ -1,0 +1,47 @@
+/* The chunk that one thread is filling: a dictionary of shapes, and a code and a time for each event. */
+#ifndef SW_BUILDER_H
+#define SW_BUILDER_H
+
+#include "bytes.h"
+
+struct sw_entry {
+    struct sw_shape shape;
+    uint32_t uses;
+    uint16_t successor; /* the code that followed last time; programs repeat, so this spares most hashing */
+    int8_t opens;       /* 1 if it starts a request, -1 if it ends one */
+    bool timed;         /* some event of this shape is later than the one before it */
+};
+
+struct sw_builder {
+    struct sw_buffer memory, dictionary;
+    uint64_t *times;
+    uint16_t *codes;
+    uint32_t *buckets; /* code + 1 */
+    uint32_t bucket_mask;
+    uint32_t count, shape_count, target;
+    int32_t open_requests; /* above the fewest there were in this chunk */
+    uint64_t last_time;
+    bool full;
+};
+
+static inline struct sw_entry *sw_builder_entries(const struct sw_builder *builder)
+{
+    return (struct sw_entry *)builder->dictionary.bytes;
+}
+
+bool sw_builder_init(struct sw_builder *builder, uint32_t target);
+void sw_builder_release(struct sw_builder *builder);
+
+/* Takes events until the chunk is `full` or memory runs out (`dictionary.failed`), and returns how many. */
+size_t sw_builder_add(struct sw_builder *builder, const struct sw_event *events, size_t count);
+void sw_builder_clear(struct sw_builder *builder);
+
+enum { SW_MAX_COLUMNS = 10 };
+
+/* Appends the dictionary. */
+void sw_builder_put_shapes(const struct sw_builder *builder, struct sw_buffer *out);
+/* Appends the number of time planes and then the columns, using up `times`. Stores where that number ends and
+ * where each column does, and returns how many ends those are. */
+size_t sw_builder_put_columns(struct sw_builder *builder, struct sw_buffer *out, size_t ends[SW_MAX_COLUMNS + 1]);
+
+#endif

@@ -1,0 +1,253 @@
+/* Builds a file's index by hopping from one block header to the next, and finds the next intact block after damage. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "process.h"
+
+struct thread_index {
+    struct sw_thread thread;
+    SW_VEC(struct sw_chunk_info) chunks;
+    uint32_t losses_seen;
+    bool communicates;
+};
+
+struct scan {
+    struct sw_process *process;
+    struct sw_shared *shared;
+    int descriptor;
+    SW_VEC(uint8_t) bytes; /* of the current block, as far as read */
+    struct sw_intern thread_ids;
+    SW_VEC(struct thread_index) threads;
+    uint32_t losses;
+};
+
+bool sw_read_at(int descriptor, void *bytes, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        errno = 0;
+        ssize_t got = pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += (size_t)SW_MAX(got, 0);
+    }
+    return true;
+}
+
+/* Makes `bytes` hold the first `size` bytes of the block at the offset. */
+static bool fetch(struct scan *scan, uint64_t offset, size_t size)
+{
+    size_t have = scan->bytes.count;
+    if (size > scan->process->info.file_size - offset)
+        return false;
+    SW_RESERVE(scan->bytes, size);
+    scan->bytes.count = size;
+    return sw_read_at(scan->descriptor, scan->bytes.at + have, size - have, offset + have);
+}
+
+static bool read_header(struct scan *scan, uint64_t offset, struct sw_block *block)
+{
+    scan->bytes.count = 0;
+    if (!fetch(scan, offset, sizeof *block))
+        return false;
+    memcpy(block, scan->bytes.at, sizeof *block);
+    return sw_block_is_plausible(block) && sw_block_size(block) <= scan->process->info.file_size - offset &&
+           fetch(scan, offset, sizeof *block + block->side_size) && sw_block_header_is_intact(block, scan->bytes.at);
+}
+
+/* Moves to the first intact header at or after the offset. */
+static bool find_header(struct scan *scan, uint64_t *offset, struct sw_block *block)
+{
+    char window[1 << 14];
+    const size_t magic = sizeof block->magic;
+    while (!read_header(scan, *offset, block)) {
+        const char *found = NULL;
+        for (++*offset; !found;) {
+            if (*offset + sizeof *block > scan->process->info.file_size)
+                return false;
+            size_t size = SW_MIN(sizeof window, scan->process->info.file_size - *offset);
+            if (!sw_read_at(scan->descriptor, window, size, *offset))
+                return false;
+            found = memmem(window, size, SW_BLOCK_MAGIC, magic);
+            *offset += found ? (size_t)(found - window) : size - magic + 1;
+        }
+    }
+    return true;
+}
+
+static void add_outcomes(struct scan *scan, const struct sw_block *block)
+{
+    struct sw_cursor side = {scan->bytes.at + sizeof *block, scan->bytes.at + sizeof *block + block->side_size};
+    while (sw_cursor_left(&side) && !side.failed) {
+        struct sw_shape end;
+        sw_get_shape(&side, &end);
+        uint64_t time = block->first_time + sw_get_uint(&side);
+        if (!side.failed && sw_ends_request(&end) && end.id < SW_MAX_REQUESTS)
+            *SW_PUSH(scan->process->outcomes) =
+                (struct sw_outcome){time, end.id, end.kind, end.scope, end.peer, end.tag};
+    }
+}
+
+static bool add_chunk(struct scan *scan, const struct sw_block *block, uint64_t offset)
+{
+    if (block->count > SW_MAX_CHUNK_EVENTS || block->first_time > block->last_time || block->last_time > INT64_MAX)
+        return false;
+    uint32_t number = sw_intern(&scan->thread_ids, &block->thread, sizeof block->thread);
+    SW_EXTEND(scan->threads, number + 1);
+    struct thread_index *index = &scan->threads.at[number];
+    if (block->count && index->chunks.count && block->first_time < index->chunks.at[index->chunks.count - 1].last_time)
+        return false;
+    index->thread.id = block->thread;
+    index->thread.last_time = SW_MAX(index->thread.last_time, block->last_time);
+    if (!block->count)
+        return true;
+    bool after_loss = index->losses_seen != scan->losses;
+    if (after_loss)
+        *SW_PUSH(scan->process->loss_times) = block->first_time;
+    index->losses_seen = scan->losses;
+    index->communicates |= block->flags & SW_BLOCK_COMMUNICATES;
+    index->thread.event_count += block->count;
+    *SW_PUSH(index->chunks) = (struct sw_chunk_info){
+        offset, block->first_time, block->last_time, (uint32_t)sw_block_size(block), block->count, after_loss};
+    add_outcomes(scan, block);
+    return true;
+}
+
+static bool add_block(struct scan *scan, const struct sw_block *block, uint64_t offset)
+{
+    struct sw_cursor records;
+    if (block->type == SW_BLOCK_DEFS)
+        return fetch(scan, offset, sw_block_size(block)) &&
+               sw_decoder_inflate(scan->shared->decoder, block, scan->bytes.at, &records) &&
+               sw_process_add_defs(scan->process, &records, scan->shared);
+    return block->type != SW_BLOCK_EVENTS || add_chunk(scan, block, offset);
+}
+
+static void scan_blocks(struct scan *scan)
+{
+    struct sw_process_info *info = &scan->process->info;
+    struct sw_block block;
+    uint32_t sequence = 0;
+    uint64_t offset = sizeof(struct sw_file_header), end = offset;
+    for (; find_header(scan, &offset, &block); offset = end) {
+        if (block.sequence != sequence) {
+            scan->losses++;
+            info->damaged_blocks++;
+        }
+        if (!add_block(scan, &block, offset)) {
+            scan->losses += block.type == SW_BLOCK_EVENTS;
+            info->damaged_blocks++;
+        }
+        if (!info->epoch_ns)
+            info->epoch_ns = block.epoch_ns;
+        info->complete = block.type == SW_BLOCK_END;
+        sequence = block.sequence + 1;
+        end = offset + sw_block_size(&block);
+    }
+    info->complete &= end == info->file_size;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return SW_ORDER(((const struct sw_thread *)a)->id, ((const struct sw_thread *)b)->id);
+}
+
+static int by_request_and_time(const void *left, const void *right)
+{
+    const struct sw_outcome *a = left, *b = right;
+    return a->request != b->request ? SW_ORDER(a->request, b->request) : SW_ORDER(a->time, b->time);
+}
+
+static void publish(struct scan *scan)
+{
+    struct sw_process *process = scan->process;
+    SW_EACH (index, scan->threads) {
+        if (!index->chunks.count)
+            continue;
+        index->thread.chunks = sw_realloc(index->chunks.at, index->chunks.count, sizeof *index->chunks.at);
+        index->thread.chunk_count = index->chunks.count;
+        *SW_PUSH(process->threads) = index->thread;
+        process->info.communicating_threads += index->communicates;
+    }
+    SW_SORT(process->threads, by_id);
+    SW_SORT(process->outcomes, by_request_and_time);
+    process->info.threads = process->threads.at;
+    process->info.thread_count = process->threads.count;
+    const struct sw_process_def *def = sw_process_def(process, SW_DEF_PROCESS, 1);
+    if (def)
+        process->info.def = *def;
+}
+
+static struct sw_error *scan_file(struct scan *scan, const char *path)
+{
+    struct stat status;
+    struct sw_file_header header;
+    if (scan->descriptor < 0 || fstat(scan->descriptor, &status) != 0)
+        return sw_error_new("%s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return sw_error_new("%s: not a regular file", path);
+    scan->process->info.file_size = (uint64_t)status.st_size;
+    if (!sw_read_at(scan->descriptor, &header, sizeof header, 0))
+        return errno ? sw_error_new("%s: %s", path, strerror(errno)) : NULL;
+    if (memcmp(header.magic, SW_FILE_MAGIC, sizeof header.magic) != 0)
+        scan->process->info.damaged_blocks++;
+    else if (header.version != SW_FORMAT_VERSION)
+        return sw_error_new("%s: has trace format version %u, and this stallwatch reads version %d", path,
+                            header.version, SW_FORMAT_VERSION);
+    scan_blocks(scan);
+    publish(scan);
+    return NULL;
+}
+
+struct sw_error *sw_process_load(struct sw_process *process, const char *path, struct sw_shared *shared)
+{
+    static atomic_size_t serials;
+    process->serial = ++serials;
+    process->info.path = sw_intern_text(&shared->strings, path);
+    struct scan scan = {process, shared, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    struct sw_error *error = scan_file(&scan, path);
+    if (scan.descriptor >= 0)
+        close(scan.descriptor);
+    free(scan.bytes.at);
+    free(scan.threads.at);
+    sw_intern_release(&scan.thread_ids);
+    return error;
+}
+
+void sw_process_release(struct sw_process *process)
+{
+    for (size_t kind = 0; kind < SW_DEF_KIND_END; kind++) {
+        free(process->defs[kind].items.at);
+        free(process->defs[kind].known.at);
+    }
+    SW_EACH (thread, process->threads)
+        free((void *)thread->chunks);
+    free(process->threads.at);
+    free(process->outcomes.at);
+    free(process->loss_times.at);
+}
+
+const struct sw_process_info *sw_process_info(const struct sw_process *process) { return &process->info; }
+
+bool sw_process_outcome(const struct sw_process *process, uint32_t request, uint64_t time, struct sw_shape *out)
+{
+    const struct sw_outcome key = {.time = time, .request = request};
+    size_t low = 0, high = process->outcomes.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (by_request_and_time(&process->outcomes.at[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == process->outcomes.count || process->outcomes.at[low].request != request)
+        return false;
+    const struct sw_outcome *end = &process->outcomes.at[low];
+    SW_EACH (loss, process->loss_times) /* the true end may be lost, and this one that of a later request */
+        if (time < *loss && *loss <= end->time)
+            return false;
+    *out = (struct sw_shape){.kind = end->kind, .id = request, .scope = end->scope, .peer = end->peer, .tag = end->tag};
+    return true;
+}

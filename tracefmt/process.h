@@ -1,0 +1,52 @@
+/* One file of a trace, as the reader holds it. */
+#ifndef SW_PROCESS_H
+#define SW_PROCESS_H
+
+#include "block.h"
+#include "bytes.h"
+#include "stallwatch/reader.h"
+#include "util/intern.h"
+
+/* What the processes of a trace have in common is stored once. */
+struct sw_shared {
+    struct sw_intern strings, group_codes;
+    SW_VEC(struct sw_group_def) groups; /* by group code */
+    struct sw_decoder *decoder;
+};
+
+struct sw_def_table {
+    SW_VEC(char) items; /* by id, each as large as its kind's layout says */
+    SW_VEC(bool) known;
+};
+
+struct sw_outcome {
+    uint64_t time;
+    uint32_t request : 24, kind : 8;
+    uint32_t scope;
+    int32_t peer, tag;
+};
+
+struct sw_process {
+    struct sw_process_info info;
+    size_t serial; /* unique among all processes ever opened, so that a decoder can tell whose file it holds */
+    struct sw_def_table defs[SW_DEF_KIND_END];
+    SW_VEC(struct sw_thread) threads;
+    SW_VEC(struct sw_outcome) outcomes; /* by request, then time */
+    SW_VEC(uint64_t) loss_times;        /* when recording resumes after missing blocks */
+};
+
+/* Reads the definitions and builds the index. The caller releases the process even after an error. */
+struct sw_error *sw_process_load(struct sw_process *process, const char *path, struct sw_shared *shared);
+void sw_process_release(struct sw_process *process);
+
+/* Adds the records of a definitions block. False if it is malformed. */
+bool sw_process_add_defs(struct sw_process *process, struct sw_cursor *records, struct sw_shared *shared);
+
+/* Checks and decompresses the payload of the block in `bytes`. The result lasts until the decoder's next use. */
+bool sw_decoder_inflate(struct sw_decoder *decoder, const struct sw_block *block, const uint8_t *bytes,
+                        struct sw_cursor *out);
+
+/* Reads exactly that much; errno is 0 if the file ends before. */
+bool sw_read_at(int descriptor, void *bytes, size_t size, uint64_t offset);
+
+#endif

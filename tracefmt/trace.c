@@ -1,0 +1,194 @@
+/* A trace directory: its processes in order, and the symbols of all its files. */
+#include <dirent.h>
+#include <errno.h>
+
+#include "process.h"
+#include "stallwatch/writer.h"
+
+struct symbol_key {
+    uint64_t module, address;
+};
+
+struct symbol_range {
+    size_t first, count;
+};
+
+struct sw_trace {
+    struct sw_shared shared;
+    SW_VEC(struct sw_process) processes;
+    SW_VEC(const char *) unreadable;
+    struct sw_intern modules, addresses;
+    SW_VEC(struct symbol_range) ranges; /* by address number */
+    SW_VEC(struct sw_symbol_def) symbols;
+};
+
+static const char *module_key(const struct sw_module_def *module)
+{
+    const char *key = module->build_id && *module->build_id ? module->build_id : module->path;
+    return key ? key : "";
+}
+
+/* The first file to name an address decides. */
+static void add_symbols(struct sw_trace *trace, const struct sw_process *file)
+{
+    size_t fresh = trace->ranges.count;
+    for (uint32_t id = 1; id <= sw_process_def_count(file, SW_DEF_SYMBOL); id++) {
+        const struct sw_symbol_def *symbol = sw_process_def(file, SW_DEF_SYMBOL, id);
+        const struct sw_module_def *module = symbol ? sw_process_def(file, SW_DEF_MODULE, symbol->module) : NULL;
+        if (!module)
+            continue;
+        const char *name = module_key(module);
+        struct symbol_key key = {sw_intern(&trace->modules, name, strlen(name)), symbol->address};
+        uint32_t number = sw_intern(&trace->addresses, &key, sizeof key);
+        if (number == trace->ranges.count)
+            *SW_PUSH(trace->ranges) = (struct symbol_range){trace->symbols.count, 0};
+        if (number >= fresh && number + 1 == trace->ranges.count) {
+            *SW_PUSH(trace->symbols) = *symbol;
+            trace->ranges.at[number].count++;
+        }
+    }
+}
+
+size_t sw_trace_symbols(const struct sw_trace *trace, const struct sw_module_def *module, uint64_t address,
+                        const struct sw_symbol_def **out)
+{
+    const char *name = module_key(module);
+    struct symbol_key key = {sw_intern_find(&trace->modules, name, strlen(name)), address};
+    uint32_t number = sw_intern_find(&trace->addresses, &key, sizeof key);
+    *out = number == SW_NONE ? NULL : &trace->symbols.at[trace->ranges.at[number].first];
+    return number == SW_NONE ? 0 : trace->ranges.at[number].count;
+}
+
+static struct sw_error *add_file(struct sw_trace *trace, const char *path)
+{
+    struct sw_process file = {0};
+    struct sw_error *error = sw_process_load(&file, path, &trace->shared);
+    if (!error)
+        add_symbols(trace, &file);
+    if (!error && file.info.def.ticks_per_second) {
+        *SW_PUSH(trace->processes) = file;
+        return NULL;
+    }
+    if (!sw_has_suffix(path, SW_SYMBOLS_SUFFIX))
+        *SW_PUSH(trace->unreadable) = file.info.path;
+    sw_process_release(&file);
+    return error;
+}
+
+static long double start_ns(const struct sw_process_info *info)
+{
+    long double ticks = info->thread_count ? info->threads[0].chunks[0].first_time : 0;
+    return info->epoch_ns + ticks * 1e9L / info->def.ticks_per_second;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct sw_process_info *a = sw_process_info(left), *b = sw_process_info(right);
+    long double a_ns = start_ns(a), b_ns = start_ns(b);
+    return a_ns != b_ns ? SW_ORDER(a_ns, b_ns) : strcmp(a->path, b->path);
+}
+
+static int by_job_and_rank(const void *left, const void *right)
+{
+    const struct sw_process_info *a = sw_process_info(left), *b = sw_process_info(right);
+    if ((a->def.rank < 0) != (b->def.rank < 0))
+        return a->def.rank < 0 ? 1 : -1;
+    if (a->job != b->job)
+        return SW_ORDER(a->job, b->job);
+    return a->def.rank != b->def.rank ? SW_ORDER(a->def.rank, b->def.rank) : by_start(left, right);
+}
+
+static void order_processes(struct sw_trace *trace)
+{
+    struct sw_intern jobs = {0};
+    SW_SORT(trace->processes, by_start);
+    for (int ranked = 1; ranked >= 0; ranked--)
+        SW_EACH (process, trace->processes)
+            if ((process->info.def.rank >= 0) == ranked)
+                process->info.job = sw_intern(&jobs, process->info.def.job, strlen(process->info.def.job));
+    SW_SORT(trace->processes, by_job_and_rank);
+    sw_intern_release(&jobs);
+}
+
+static int is_trace_file(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' &&
+           (sw_has_suffix(entry->d_name, SW_PROCESS_SUFFIX) || sw_has_suffix(entry->d_name, SW_SYMBOLS_SUFFIX));
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b) { return strcmp((*a)->d_name, (*b)->d_name); }
+
+static struct sw_error *add_directory(struct sw_trace *trace, const char *path)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_trace_file, by_name);
+    if (count < 0)
+        return sw_error_new("%s: %s", path, strerror(errno));
+    struct sw_error *error = NULL;
+    for (int i = 0; i < count; i++) {
+        SW_AUTOFREE char *file = sw_format("%s%s%s", path, sw_has_suffix(path, "/") ? "" : "/", entries[i]->d_name);
+        if (!error)
+            error = add_file(trace, file);
+        free(entries[i]);
+    }
+    free(entries);
+    return error;
+}
+
+static struct sw_error *open_with(struct sw_error *(*add)(struct sw_trace *, const char *), const char *path,
+                                  struct sw_trace **out)
+{
+    struct sw_trace *trace = SW_NEW(struct sw_trace);
+    trace->shared.decoder = sw_decoder_new(1);
+    struct sw_error *error = add(trace, path);
+    sw_decoder_free(trace->shared.decoder);
+    if (!error && !trace->processes.count)
+        error = trace->unreadable.count
+                    ? sw_error_new("%s: is empty, damaged or no stallwatch trace file", trace->unreadable.at[0])
+                    : sw_error_new("%s: holds no recorded process (no *" SW_PROCESS_SUFFIX " file)", path);
+    if (error)
+        sw_trace_close(trace);
+    else
+        order_processes(trace);
+    *out = error ? NULL : trace;
+    return error;
+}
+
+struct sw_error *sw_trace_open(const char *path, struct sw_trace **out) { return open_with(add_directory, path, out); }
+
+struct sw_error *sw_trace_open_process(const char *path, struct sw_trace **out)
+{
+    return open_with(add_file, path, out);
+}
+
+void sw_trace_close(struct sw_trace *trace)
+{
+    if (!trace)
+        return;
+    SW_EACH (process, trace->processes)
+        sw_process_release(process);
+    SW_EACH (group, trace->shared.groups)
+        free((void *)group->ranks);
+    sw_intern_release(&trace->shared.strings);
+    sw_intern_release(&trace->shared.group_codes);
+    sw_intern_release(&trace->modules);
+    sw_intern_release(&trace->addresses);
+    free(trace->shared.groups.at);
+    free(trace->processes.at);
+    free(trace->unreadable.at);
+    free(trace->ranges.at);
+    free(trace->symbols.at);
+    free(trace);
+}
+
+size_t sw_trace_process_count(const struct sw_trace *trace) { return trace->processes.count; }
+
+const struct sw_process *sw_trace_process(const struct sw_trace *trace, size_t index)
+{
+    return index < trace->processes.count ? &trace->processes.at[index] : NULL;
+}
+
+const char *sw_trace_unreadable(const struct sw_trace *trace, size_t index)
+{
+    return index < trace->unreadable.count ? trace->unreadable.at[index] : NULL;
+}
