@@ -1,0 +1,57 @@
+# `make lint` and `make format`. To check or format only some files, name them in FILES.
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+LUA_LANGUAGE_SERVER ?= $(shell PATH="$$PATH:$(abspath $(BUILD))/tools/bin" command -v lua-language-server)
+
+LINT := $(BUILD)/lint
+ALL_FILES := $(sort $(shell find $(wildcard .ci analyzer collector docs examples patterns tests tracefmt) -type f))
+FILES ?= $(ALL_FILES)
+C_FILES = $(filter %.c %.h %.cpp,$(FILES))
+LUA_FILES = $(filter %.lua,$(FILES))
+PYTHON_FILES = $(filter %.py,$(FILES))
+SHELL_FILES = $(filter %.sh .ci/run .ci/install-packages,$(FILES))
+
+.PHONY: lint format lint-format lint-build lint-c lint-lua lint-lua-types lint-python lint-shell
+lint: lint-format lint-lua lint-lua-types lint-python lint-shell lint-c
+
+format:
+	$(if $(C_FILES),@$(CLANG_FORMAT) -i $(C_FILES))
+
+lint-format:
+	$(if $(C_FILES),@$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
+
+lint-lua:
+	$(if $(LUA_FILES),@luacheck --quiet $(LUA_FILES))
+
+lint-lua-types:
+ifeq ($(LUA_LANGUAGE_SERVER),)
+	@echo "The Lua type check is skipped: lua-language-server is not installed."
+else
+	$(if $(LUA_FILES),@$(LUA_LANGUAGE_SERVER) --check=. --checklevel=Warning --configpath=$(abspath .luarc.json) \
+	    --logpath=$(abspath $(LINT))/lua --metapath=$(abspath $(LINT))/lua/meta)
+endif
+
+lint-python:
+	$(if $(PYTHON_FILES),@flake8 $(PYTHON_FILES))
+
+lint-shell:
+	$(if $(SHELL_FILES),@shellcheck $(SHELL_FILES))
+
+# The real build with warnings as errors. Bear notes each file's flags for clang-tidy.
+lint-build:
+	@mkdir -p $(LINT)
+	@MAKEFLAGS= bear --append --output $(LINT)/compile_commands.json -- \
+	    $(MAKE) --silent -j$$(nproc) BUILD=$(LINT) WERROR=-Werror all test-programs
+
+# Files that the build does not compile are programs which the tests and the demo give to mpicc.
+PROGRAM_FLAGS = $(BASE_CFLAGS) $(call cflags_of,$(if $(call have,ompi-c),ompi-c,mpich))
+TIDY_INPUTS := $(filter %.h %.def %.inc %/.clang-tidy,$(ALL_FILES)) .clang-tidy
+
+$(LINT)/tidy/%.ok: %.c $(TIDY_INPUTS) | lint-build
+	@echo "clang-tidy $<"
+	@if grep -qF '/$<"' $(LINT)/compile_commands.json; then flags='-p $(LINT)'; else flags='-- $(PROGRAM_FLAGS)'; fi; \
+	mkdir -p $(@D) && $(CLANG_TIDY) --quiet --extra-arg=-Wno-unknown-warning-option $< $$flags >$@.log 2>&1 || \
+	    { grep -v ' generated\.$$' $@.log; exit 1; }
+	@touch $@
+
+lint-c: lint-build $(patsubst %.c,$(LINT)/tidy/%.ok,$(filter %.c,$(FILES)))

@@ -1,0 +1,2 @@
+# For the C++ demangler.
+ANALYZER_LIBS += -lstdc++
