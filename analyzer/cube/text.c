@@ -1,0 +1,112 @@
+#include "cube/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "util/base.h"
+
+/* The length of the character at `text` if it is well-formed UTF-8, allowed in XML and no control; else 0. */
+static size_t plain_length(const char *text)
+{
+    static const uint32_t smallest[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80)
+        return bytes[0] >= ' ' && bytes[0] != 0x7f;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+        return 0;
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7f >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool forbidden = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
+    return code < smallest[length] || forbidden ? 0 : length;
+}
+
+static bool is_escape(const char *text)
+{
+    return text[0] == '\\' && text[1] == 'x' && isxdigit((unsigned char)text[2]) && isxdigit((unsigned char)text[3]);
+}
+
+/* Two backslashes stand for themselves, as a unit, so that JSON needs no change. */
+static bool is_backslash_pair(const char *text) { return text[0] == '\\' && text[1] == '\\'; }
+
+/* How many bytes at `text` stay as they are. A backslash does not if it would read as an escape, or would make a
+ * pair with the escape that follows it. */
+static size_t unchanged_length(const char *text)
+{
+    if (is_backslash_pair(text))
+        return 2;
+    if (is_escape(text) || (text[0] == '\\' && text[1] && !plain_length(text + 1)))
+        return 0;
+    return plain_length(text);
+}
+
+char *sw_cube_escape(const char *text)
+{
+    char *result = sw_realloc(NULL, strlen(text) + 1, 4), *out = result;
+    while (*text) {
+        size_t length = unchanged_length(text);
+        if (length == 0)
+            out += snprintf(out, 5, "\\x%02x", (unsigned char)*text++);
+        while (length--)
+            *out++ = *text++;
+    }
+    *out = '\0';
+    return result;
+}
+
+void sw_cube_unescape(char *text)
+{
+    char *out = text;
+    while (*text) {
+        if (is_escape(text)) {
+            *out++ = (char)strtol((char[]){text[2], text[3], '\0'}, NULL, 16);
+            text += 4;
+            continue;
+        }
+        if (is_backslash_pair(text))
+            *out++ = *text++;
+        *out++ = *text++;
+    }
+    *out = '\0';
+}
+
+/* Writes digits / 10^decimals. */
+static size_t format_fixed(bool negative, uint64_t digits, int decimals, char *out)
+{
+    for (; decimals > 0 && digits % 10 == 0; decimals--)
+        digits /= 10;
+    char buffer[SW_CUBE_NUMBER_MAX], *end = buffer + sizeof buffer, *at = end;
+    for (; digits || decimals >= 0; digits /= 10) {
+        *--at = (char)('0' + digits % 10);
+        if (--decimals == 0)
+            *--at = '.';
+    }
+    if (negative)
+        *--at = '-';
+    memcpy(out, at, end - at);
+    return end - at;
+}
+
+size_t sw_cube_format_number(double value, char *out)
+{
+    /* Nearly all values are counts or whole nanoseconds. Division rounds as strtod() does, and no two decimals of
+     * 15 digits share a double, so the test below finds exactly the shortest form, without printf. */
+    double size = fabs(value);
+    if (size < 0x1p63 && size == (double)(uint64_t)size)
+        return format_fixed(value < 0, (uint64_t)size, 0, out);
+    if (size < 1e6) {
+        uint64_t billionths = (uint64_t)llrint(size * 1e9);
+        if ((double)billionths / 1e9 == size)
+            return format_fixed(value < 0, billionths, 9, out);
+    }
+    for (int digits = 15;; digits++) {
+        int length = snprintf(out, SW_CUBE_NUMBER_MAX, "%.*g", digits, value);
+        if (digits == 17 || strtod(out, NULL) == value)
+            return (size_t)length;
+    }
+}
