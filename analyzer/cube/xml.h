@@ -6,7 +6,8 @@
 
 #include "cube/cube.h"
 
-/* Writes a compacted cube; `path` is for messages. */
+/* Writes a compacted cube; `path` is for messages. A last root that is artificial, childless and without values is
+ * left out. */
 struct sw_error *sw_cube_write_xml(const struct sw_cube *cube, FILE *file, const char *path);
 
 /* Checks that the whole file is a well-formed cube and gives one `attr`, which the caller frees; NULL if the

@@ -18,6 +18,7 @@ struct outline_entry {
 struct writer {
     const struct sw_cube *cube;
     struct outline_entry *metrics, *nodes;
+    size_t node_count;
     xmlTextWriterPtr xml;
     FILE *file;
     int error; /* the first errno */
@@ -45,6 +46,25 @@ static struct outline_entry *outline(const uint32_t *parents, size_t stride, siz
         parent->next_place += items[i].descendants + 1;
     }
     return entries;
+}
+
+static bool has_values(const struct sw_cube *cube, uint32_t node)
+{
+    SW_EACH (cells, cube->cells)
+        SW_EACH (cell, *cells)
+            if (cell->node == node)
+                return true;
+    return false;
+}
+
+/* Leaves out a last root that is only a place for the unforeseen, such as "(unknown)", if nothing went there. */
+static size_t count_shown_nodes(const struct sw_cube *cube, const struct outline_entry *nodes)
+{
+    size_t count = cube->nodes.count;
+    const struct outline_entry *last = &nodes[count - 1];
+    bool is_spare =
+        count > 1 && last->depth == 0 && cube->regions.at[cube->nodes.at[last->item].region].role == SW_ROLE_ARTIFICIAL;
+    return is_spare && !has_values(cube, last->item) ? count - 1 : count;
 }
 
 /* Keeps a failure from libxml2, which would print it. */
@@ -188,7 +208,7 @@ static void write_program(struct writer *writer)
     begin(writer, "program");
     for (uint32_t id = 0; id < cube->regions.count; id++)
         write_region(writer, id);
-    for (uint32_t id = 0; id < cube->nodes.count; id++) {
+    for (uint32_t id = 0; id < writer->node_count; id++) {
         const struct sw_cube_node *node = &cube->nodes.at[writer->nodes[id].item];
         begin(writer, "cnode");
         number_attribute(writer, "id", id);
@@ -197,7 +217,7 @@ static void write_program(struct writer *writer)
         if (*node->call_file)
             text_attribute(writer, "mod", node->call_file);
         number_attribute(writer, "calleeId", node->region);
-        end_subtrees(writer, writer->nodes, id, cube->nodes.count);
+        end_subtrees(writer, writer->nodes, id, writer->node_count);
     }
     end(writer);
 }
@@ -290,7 +310,7 @@ static void write_severity(struct writer *writer)
 {
     const struct sw_cube *cube = writer->cube;
     SW_AUTOFREE uint32_t *node_ids = sw_calloc(cube->nodes.count, sizeof *node_ids);
-    for (uint32_t id = 0; id < cube->nodes.count; id++)
+    for (uint32_t id = 0; id < writer->node_count; id++)
         node_ids[writer->nodes[id].item] = id;
 
     SW_VEC(struct row) rows = {0};
@@ -348,6 +368,7 @@ struct sw_error *sw_cube_write_xml(const struct sw_cube *cube, FILE *file, const
         .nodes = outline(&cube->nodes.at->parent, sizeof *cube->nodes.at, cube->nodes.count),
         .file = file,
     };
+    writer.node_count = count_shown_nodes(cube, writer.nodes);
     writer.xml = xmlNewTextWriter(xmlOutputBufferCreateIO(write_bytes, NULL, &writer, NULL));
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
     if (writer.xml && c_locale) {

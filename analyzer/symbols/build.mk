@@ -1,2 +1,2 @@
-# For the C++ demangler.
-ANALYZER_LIBS += -lstdc++
+# For the C++ demangler, and the checksum of a debug link.
+ANALYZER_LIBS += -lstdc++ -lz

@@ -1,0 +1,256 @@
+/* Paths are first joined across processes into steps, at one hash look-up each. Only a new step that is a region costs
+ * more: it gets a node, and so do the frames above it that are to be shown. */
+#include "symbols/calltree.h"
+
+#include "symbols/names.h"
+#include "symbols/plumbing.h"
+#include "symbols/symbolizer.h"
+
+struct sw_calltree {
+    struct sw_cube *cube;
+    SW_VEC(uint32_t) nodes; /* of every process's paths in turn; SW_NONE for a frame */
+    size_t *starts;         /* in `nodes`, by process */
+    uint32_t unknown;
+};
+
+struct step_key {
+    uint64_t address;
+    uint32_t parent; /* a step, or SW_NONE */
+    uint32_t region; /* of the cube; SW_NONE for a frame */
+    uint32_t module; /* of the symbolizer; SW_NONE for a region, and for code in no known file */
+    uint32_t unused;
+};
+
+/* Where the next step hangs. */
+struct hook {
+    uint32_t node;
+    uint32_t call_line;
+    const char *call_file;
+};
+
+struct step {
+    const struct step_key *key;
+    struct hook hook;
+    bool placed;
+    bool starting; /* no frame since the last region is shown */
+};
+
+struct builder {
+    struct sw_cube *cube;
+    struct sw_symbolizer *symbolizer;
+    struct sw_intern keys;
+    SW_VEC(struct step) steps;
+    SW_VEC(uint32_t) unplaced;
+    SW_VEC(uint32_t) path_steps, regions; /* by the current process's ids: the step or cube region plus one, or 0 */
+};
+
+static uint32_t artificial_region(struct sw_cube *cube, const char *name)
+{
+    return sw_cube_add_region(cube, &(struct sw_cube_region){.name = name, .role = SW_ROLE_ARTIFICIAL});
+}
+
+static uint32_t unknown_region(struct sw_cube *cube) { return artificial_region(cube, "(unknown)"); }
+
+static struct hook hang(struct sw_cube *cube, struct hook hook, uint32_t region)
+{
+    struct sw_cube_node node = {hook.node, region, hook.call_file, hook.call_line};
+    return (struct hook){.node = sw_cube_add_node(cube, &node)};
+}
+
+static const char *module_path(const struct builder *builder, const struct step_key *key)
+{
+    return key->module == SW_NONE ? "" : sw_symbolizer_module_def(builder->symbolizer, key->module)->path;
+}
+
+/* `callee` is the next step down. It tells a nameless _start, the first frame, by its call into the C library. */
+static bool is_start_frame(const struct builder *builder, const struct sw_site *site, const struct step_key *frame,
+                           const struct step_key *callee)
+{
+    if (site->named)
+        return sw_is_start_function(site->functions[0].name);
+    bool is_first = frame->parent == SW_NONE || builder->steps.at[frame->parent].key->region != SW_NONE;
+    return sw_is_c_library(module_path(builder, frame)) || (is_first && sw_is_c_library(module_path(builder, callee)));
+}
+
+/* The step starts with its parent's hook. */
+static void place_frame(struct builder *builder, struct step *step, const struct step_key *callee)
+{
+    struct sw_cube *cube = builder->cube;
+    if (step->key->module == SW_NONE) {
+        struct sw_cube_region region = {.name = "(code in no known file)"};
+        step->hook = hang(cube, step->hook, sw_cube_add_region(cube, &region));
+        step->starting = false;
+        return;
+    }
+    struct sw_site site = sw_symbolizer_find(builder->symbolizer, step->key->module, step->key->address);
+    step->starting = step->starting && is_start_frame(builder, &site, step->key, callee);
+    for (size_t i = 0; !step->starting && i < site.count; i++) {
+        const struct sw_symbol_def *function = &site.functions[i];
+        struct sw_cube_region region = {function->name,     function->file,   function->begin_line,
+                                        function->end_line, SW_PARADIGM_USER, SW_ROLE_FUNCTION};
+        step->hook = hang(cube, step->hook, sw_cube_add_region(cube, &region));
+        step->hook.call_file = function->call_file;
+        step->hook.call_line = function->call_line;
+    }
+}
+
+/* Gives a node to a region's step, and to the frames above it that have none yet. */
+static void place_region(struct builder *builder, struct step *call)
+{
+    struct step *steps = builder->steps.at;
+    uint32_t above = call->key->parent;
+    if (builder->cube->regions.at[call->key->region].paradigm == SW_PARADIGM_MPI)
+        while (above != SW_NONE && sw_is_mpi_library(module_path(builder, steps[above].key)))
+            above = steps[above].key->parent;
+
+    builder->unplaced.count = 0;
+    for (; above != SW_NONE && !steps[above].placed; above = steps[above].key->parent)
+        *SW_PUSH(builder->unplaced) = above;
+    struct step last = above == SW_NONE ? (struct step){.hook.node = SW_NONE, .starting = true} : steps[above];
+    for (size_t i = builder->unplaced.count; i-- > 0;) {
+        struct step *step = &steps[builder->unplaced.at[i]];
+        *step = (struct step){step->key, last.hook, .placed = true, .starting = last.starting};
+        place_frame(builder, step, i > 0 ? steps[builder->unplaced.at[i - 1]].key : call->key);
+        last = *step;
+    }
+    *call =
+        (struct step){call->key, hang(builder->cube, last.hook, call->key->region), .placed = true, .starting = true};
+}
+
+static uint32_t add_step(struct builder *builder, const struct step_key *key)
+{
+    uint32_t number = sw_intern(&builder->keys, key, sizeof *key);
+    if (number == builder->steps.count) {
+        *SW_PUSH(builder->steps) = (struct step){.key = builder->keys.keys.at[number].bytes};
+        if (key->region != SW_NONE)
+            place_region(builder, &builder->steps.at[number]);
+    }
+    return number;
+}
+
+static uint32_t region_of(struct builder *builder, const struct sw_process *process, uint32_t id)
+{
+    const struct sw_region_def *def = sw_process_def(process, SW_DEF_REGION, id);
+    if (!def)
+        return unknown_region(builder->cube);
+    SW_EXTEND(builder->regions, (size_t)id + 1);
+    if (!builder->regions.at[id]) {
+        struct sw_cube_region region = {def->name, def->file, def->begin_line, def->end_line, def->paradigm, def->role};
+        builder->regions.at[id] = sw_cube_add_region(builder->cube, &region) + 1;
+    }
+    return builder->regions.at[id] - 1;
+}
+
+/* A path whose parent was lost hangs under the unknown root. */
+static uint32_t parent_step(struct builder *builder, uint32_t parent)
+{
+    if (parent == 0)
+        return SW_NONE;
+    if (parent < builder->path_steps.count && builder->path_steps.at[parent])
+        return builder->path_steps.at[parent] - 1;
+    return add_step(builder,
+                    &(struct step_key){.parent = SW_NONE, .region = unknown_region(builder->cube), .module = SW_NONE});
+}
+
+/* Returns the path's node if it ends in a region, else SW_NONE. */
+static uint32_t add_path(struct builder *builder, const struct sw_process *process, uint32_t id)
+{
+    const struct sw_path_def *path = sw_process_def(process, SW_DEF_PATH, id);
+    if (!path)
+        return SW_NONE;
+    struct step_key key = {.parent = parent_step(builder, path->parent), .region = SW_NONE, .module = SW_NONE};
+    if (path->region)
+        key.region = region_of(builder, process, path->region);
+    else if ((key.module = sw_symbolizer_module(builder->symbolizer, process, path->module)) != SW_NONE)
+        key.address = path->address;
+    uint32_t step = add_step(builder, &key);
+    SW_EXTEND(builder->path_steps, (size_t)id + 1);
+    builder->path_steps.at[id] = step + 1;
+    return path->region ? builder->steps.at[step].hook.node : SW_NONE;
+}
+
+struct sw_calltree *sw_calltree_new(const struct sw_trace *trace, const char *symbol_path, struct sw_cube *cube)
+{
+    size_t process_count = sw_trace_process_count(trace);
+    struct sw_calltree *tree = SW_NEW(struct sw_calltree);
+    tree->cube = cube;
+    tree->starts = sw_calloc(process_count + 1, sizeof *tree->starts);
+    struct builder builder = {
+        .cube = cube,
+        .symbolizer = sw_symbolizer_new(trace, &(struct sw_symbolizer_opts){.symbol_path = symbol_path}),
+    };
+    for (size_t i = 0; i < process_count; i++) {
+        const struct sw_process *process = sw_trace_process(trace, i);
+        builder.path_steps.count = builder.regions.count = 0;
+        for (uint32_t id = 1, count = sw_process_def_count(process, SW_DEF_PATH); id <= count; id++)
+            *SW_PUSH(tree->nodes) = add_path(&builder, process, id);
+        tree->starts[i + 1] = tree->nodes.count;
+    }
+    tree->unknown = hang(cube, (struct hook){.node = SW_NONE}, unknown_region(cube)).node;
+
+    sw_symbolizer_free(builder.symbolizer);
+    sw_intern_release(&builder.keys);
+    free(builder.steps.at);
+    free(builder.unplaced.at);
+    free(builder.path_steps.at);
+    free(builder.regions.at);
+    return tree;
+}
+
+void sw_calltree_free(struct sw_calltree *tree)
+{
+    if (!tree)
+        return;
+    free(tree->nodes.at);
+    free(tree->starts);
+    free(tree);
+}
+
+uint32_t sw_calltree_node(const struct sw_calltree *tree, size_t process, uint32_t path)
+{
+    if (path == 0 || path > tree->starts[process + 1] - tree->starts[process])
+        return tree->unknown;
+    uint32_t node = tree->nodes.at[tree->starts[process] + path - 1];
+    return node == SW_NONE ? tree->unknown : node;
+}
+
+static char *short_name(const struct sw_cube *cube, uint32_t node)
+{
+    return sw_name_shorten(cube->regions.at[cube->nodes.at[node].region].name);
+}
+
+/* "halo.c:19", or else "MPI_Wait in Comm::reverse". NULL for SW_NONE. */
+static char *describe_call(const struct sw_cube *cube, uint32_t within, uint32_t call)
+{
+    if (call == SW_NONE)
+        return NULL;
+    const struct sw_cube_node *node = &cube->nodes.at[call];
+    if (node->call_line && *node->call_file)
+        return sw_format("%s:%u", basename(node->call_file), node->call_line);
+    if (node->parent == SW_NONE || node->parent == within)
+        return short_name(cube, call);
+    SW_AUTOFREE char *callee = short_name(cube, call), *caller = short_name(cube, node->parent);
+    return sw_format("%s in %s", callee, caller);
+}
+
+static char *gap_name(const struct sw_cube *cube, uint32_t within, uint32_t from, uint32_t to)
+{
+    SW_AUTOFREE char *first = describe_call(cube, within, from), *second = describe_call(cube, within, to);
+    if (first && second)
+        return sw_format("code between %s and %s", first, second);
+    if (first)
+        return sw_format("code after %s", first);
+    return second ? sw_format("code before %s", second) : sw_strdup("code without traced calls");
+}
+
+uint32_t sw_calltree_gap(struct sw_calltree *tree, uint32_t within, uint32_t from, uint32_t to)
+{
+    struct sw_cube *cube = tree->cube;
+    struct hook hook = hang(cube, (struct hook){.node = within}, artificial_region(cube, "(between calls)"));
+    if (from != SW_NONE) {
+        hook.call_file = cube->nodes.at[from].call_file;
+        hook.call_line = cube->nodes.at[from].call_line;
+    }
+    SW_AUTOFREE char *name = gap_name(cube, within, from, to);
+    return hang(cube, hook, sw_cube_add_region(cube, &(struct sw_cube_region){.name = name, .role = SW_ROLE_GAP})).node;
+}

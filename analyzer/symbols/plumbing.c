@@ -1,0 +1,46 @@
+#include "symbols/plumbing.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static bool matches_any(const char *text, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool sw_is_start_function(const char *name)
+{
+    static const char *const names[] = {
+        "_start",
+        "__libc_start_main*",
+        "__libc_start_call_main",
+        "generic_start_main",
+        "start_thread",
+        "thread_start",
+        "clone",
+        "clone3",
+        "__clone",
+        "__clone3",
+        "__GI___clone*",
+        NULL,
+    };
+    return matches_any(name, names);
+}
+
+bool sw_is_c_library(const char *path)
+{
+    static const char *const names[] = {"libc.so*", "libc-2.*", "libpthread[.-]*", NULL};
+    return matches_any(basename(path), names);
+}
+
+bool sw_is_mpi_library(const char *path)
+{
+    static const char *const names[] = {
+        "libmpi.so*",       "libmpi_mpifh.so*", "libmpi_usempi*", "libmpi_cxx.so*", "libmpich.so*",
+        "libmpichfort.so*", "libmpichcxx.so*",  "libmpifort.so*", "libmpicxx.so*",  NULL,
+    };
+    return matches_any(basename(path), names);
+}

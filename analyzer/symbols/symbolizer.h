@@ -1,0 +1,34 @@
+/* Names the addresses of a trace, from its own symbols or else from files. Each module is opened at most once, when
+ * an address needs it, and each address is looked up once, however many processes share them. */
+#ifndef SW_SYMBOLS_SYMBOLIZER_H
+#define SW_SYMBOLS_SYMBOLIZER_H
+
+#include "stallwatch/reader.h"
+
+struct sw_symbolizer;
+
+struct sw_symbolizer_opts {
+    const char *symbol_path; /* colon-separated directories, or NULL */
+    bool just_recorded;      /* the files are those that ran, so modules without a build ID may be read too */
+};
+
+/* What is at an address. */
+struct sw_site {
+    const struct sw_symbol_def *functions; /* outermost first; their `module` means nothing */
+    size_t count;                          /* at least 1 */
+    bool named;                            /* false for "library+0xoffset" */
+    bool from_files;                       /* says more than the trace does */
+};
+
+struct sw_symbolizer *sw_symbolizer_new(const struct sw_trace *trace, const struct sw_symbolizer_opts *opts);
+void sw_symbolizer_free(struct sw_symbolizer *symbolizer);
+
+/* Numbers a process's module across the trace, from 0; SW_NONE if it is not defined. Quickest when called process by
+ * process. */
+uint32_t sw_symbolizer_module(struct sw_symbolizer *symbolizer, const struct sw_process *process, uint32_t id);
+const struct sw_module_def *sw_symbolizer_module_def(const struct sw_symbolizer *symbolizer, uint32_t module);
+
+/* `module` is such a number. The result's strings last as long as the symbolizer, its array until the next call. */
+struct sw_site sw_symbolizer_find(struct sw_symbolizer *symbolizer, uint32_t module, uint64_t address);
+
+#endif
