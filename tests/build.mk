@@ -11,7 +11,8 @@ BENCH_SCRIPTS := $(filter-out tests/bench/_%,$(sort $(wildcard tests/bench/*.py)
 
 .PHONY: test unit e2e test-long sanitize bench test-programs
 
-$(BUILD)/obj/tests/unit/%.o: PART_CFLAGS = $(ANALYZER_CFLAGS) $(TRACEFMT_CFLAGS) $(call cflags_of,criterion)
+# The tests of symbols read their own debug information.
+$(BUILD)/obj/tests/unit/%.o: PART_CFLAGS = -g $(ANALYZER_CFLAGS) $(TRACEFMT_CFLAGS) $(call cflags_of,criterion)
 $(UNIT_OBJECTS): | $(call required,criterion $(ANALYZER_PACKAGES))
 
 $(UNIT): $(UNIT_OBJECTS) $(ANALYZER_OBJECTS) $(TRACEFMT)

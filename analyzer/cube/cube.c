@@ -77,13 +77,11 @@ void sw_cube_set_attr(struct sw_cube *cube, const char *key, const char *value)
 {
     keep(cube, &key);
     keep(cube, &value);
-    SW_EACH (attr, cube->attrs) {
-        if (attr->key == key) {
-            attr->value = value;
-            return;
-        }
-    }
-    *SW_PUSH(cube->attrs) = (struct sw_cube_attr){key, value};
+    size_t i = 0;
+    while (i < cube->attrs.count && cube->attrs.at[i].key != key)
+        i++;
+    SW_EXTEND(cube->attrs, i + 1);
+    cube->attrs.at[i] = (struct sw_cube_attr){key, value};
 }
 
 void sw_cube_add(struct sw_cube *cube, uint32_t metric, uint32_t node, uint32_t location, double value)
