@@ -1,4 +1,4 @@
-TRACEFMT_SOURCES := $(wildcard tracefmt/*.c tracefmt/util/*.c tracefmt/text/*.c)
+TRACEFMT_SOURCES := $(wildcard tracefmt/*.c tracefmt/util/*.c tracefmt/convert/*.c tracefmt/text/*.c) tracefmt/otf2/absent.c
 TRACEFMT_CFLAGS := $(call cflags_of,libzstd libxxhash)
 TRACEFMT_LIBS := $(call libs_of,libzstd)
 TRACEFMT := $(BUILD)/lib/libstallwatch.a
