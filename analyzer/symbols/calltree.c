@@ -72,26 +72,66 @@ static bool is_start_frame(const struct builder *builder, const struct sw_site *
     return sw_is_c_library(module_path(builder, frame)) || (is_first && sw_is_c_library(module_path(builder, callee)));
 }
 
-/* The step starts with its parent's hook. */
-static void place_frame(struct builder *builder, struct step *step, const struct step_key *callee)
+static struct hook hang_functions(struct sw_cube *cube, struct hook hook, const struct sw_symbol_def *functions,
+                                  size_t count)
 {
-    struct sw_cube *cube = builder->cube;
-    if (step->key->module == SW_NONE) {
-        struct sw_cube_region region = {.name = "(code in no known file)"};
-        step->hook = hang(cube, step->hook, sw_cube_add_region(cube, &region));
-        step->starting = false;
-        return;
-    }
-    struct sw_site site = sw_symbolizer_find(builder->symbolizer, step->key->module, step->key->address);
-    step->starting = step->starting && is_start_frame(builder, &site, step->key, callee);
-    for (size_t i = 0; !step->starting && i < site.count; i++) {
-        const struct sw_symbol_def *function = &site.functions[i];
+    for (const struct sw_symbol_def *function = functions; function < functions + count; function++) {
         struct sw_cube_region region = {function->name,     function->file,   function->begin_line,
                                         function->end_line, SW_PARADIGM_USER, SW_ROLE_FUNCTION};
-        step->hook = hang(cube, step->hook, sw_cube_add_region(cube, &region));
-        step->hook.call_file = function->call_file;
-        step->hook.call_line = function->call_line;
+        hook = hang(cube, hook, sw_cube_add_region(cube, &region));
+        hook.call_file = function->call_file;
+        hook.call_line = function->call_line;
     }
+    return hook;
+}
+
+/* The entry of the tail call by which the frame's callee reached `name`: its only one, or its only one to that name.
+ * Else 0, the callee without a position. */
+static unsigned tail_call_entry(struct sw_symbolizer *symbolizer, const struct step_key *frame, const char *name)
+{
+    unsigned entry = 1, match = 0, matches = 0;
+    for (struct sw_site jump; (jump = sw_symbolizer_callee(symbolizer, frame->module, frame->address, entry)).count;
+         entry++) {
+        if (strcmp(jump.functions[jump.count - 1].name, name) == 0) {
+            match = entry;
+            matches++;
+        }
+    }
+    return entry == 2 ? 1 : matches == 1 ? match : 0;
+}
+
+/* Where a function named `name` hangs below a step. If the step's frame called another function, then that one ended
+ * in a jump and left the stack, and is put back. */
+static struct hook hook_below(struct builder *builder, const struct step *caller, const char *name)
+{
+    const struct step_key *frame = caller->key;
+    if (caller->starting || frame->module == SW_NONE)
+        return caller->hook;
+    struct sw_site site = sw_symbolizer_callee(builder->symbolizer, frame->module, frame->address, 0);
+    if (site.count == 0 || strcmp(site.functions[0].name, name) == 0)
+        return caller->hook;
+    unsigned entry = tail_call_entry(builder->symbolizer, frame, name);
+    site = sw_symbolizer_callee(builder->symbolizer, frame->module, frame->address, entry);
+    return hang_functions(builder->cube, caller->hook, site.functions, entry ? site.count - 1 : 1);
+}
+
+static struct step place_frame(struct builder *builder, const struct step *caller, const struct step_key *frame,
+                               const struct step_key *callee)
+{
+    struct step step = {frame, caller->hook, .placed = true};
+    if (frame->module == SW_NONE) {
+        step.hook =
+            hang_functions(builder->cube, step.hook, &(struct sw_symbol_def){.name = "(code in no known file)"}, 1);
+        return step;
+    }
+    struct sw_site site = sw_symbolizer_find(builder->symbolizer, frame->module, frame->address);
+    step.starting = caller->starting && is_start_frame(builder, &site, frame, callee);
+    if (!step.starting) {
+        step.hook = hook_below(builder, caller, site.functions[0].name);
+        site = sw_symbolizer_find(builder->symbolizer, frame->module, frame->address); /* its array may have moved */
+        step.hook = hang_functions(builder->cube, step.hook, site.functions, site.count);
+    }
+    return step;
 }
 
 /* Gives a node to a region's step, and to the frames above it that have none yet. */
@@ -109,12 +149,11 @@ static void place_region(struct builder *builder, struct step *call)
     struct step last = above == SW_NONE ? (struct step){.hook.node = SW_NONE, .starting = true} : steps[above];
     for (size_t i = builder->unplaced.count; i-- > 0;) {
         struct step *step = &steps[builder->unplaced.at[i]];
-        *step = (struct step){step->key, last.hook, .placed = true, .starting = last.starting};
-        place_frame(builder, step, i > 0 ? steps[builder->unplaced.at[i - 1]].key : call->key);
-        last = *step;
+        last = *step =
+            place_frame(builder, &last, step->key, i > 0 ? steps[builder->unplaced.at[i - 1]].key : call->key);
     }
-    *call =
-        (struct step){call->key, hang(builder->cube, last.hook, call->key->region), .placed = true, .starting = true};
+    struct hook hook = hook_below(builder, &last, builder->cube->regions.at[call->key->region].name);
+    *call = (struct step){call->key, hang(builder->cube, hook, call->key->region), .placed = true, .starting = true};
 }
 
 static uint32_t add_step(struct builder *builder, const struct step_key *key)

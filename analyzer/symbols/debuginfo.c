@@ -105,6 +105,17 @@ static void index_functions(struct unit *unit)
     unit->indexed = true;
 }
 
+static struct unit *unit_at(struct sw_debuginfo *info, uint64_t address)
+{
+    uint32_t number = sw_ranges_find(&info->ranges, address);
+    if (number == SW_NONE)
+        return NULL;
+    struct unit *unit = &info->units.at[number];
+    if (!unit->indexed)
+        index_functions(unit);
+    return unit;
+}
+
 static const char *text_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -232,15 +243,11 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 
 void sw_debuginfo_find(struct sw_debuginfo *info, uint64_t address, const char *symbol, sw_symbols *out)
 {
-    uint32_t number = sw_ranges_find(&info->ranges, address);
-    if (number == SW_NONE)
+    struct unit *unit = unit_at(info, address);
+    if (!unit)
         return;
-    struct unit *unit = &info->units.at[number];
-    if (!unit->indexed)
-        index_functions(unit);
-
     struct sw_symbol_def current = {.name = "", .file = "", .call_file = ""};
-    number = sw_ranges_find(&unit->ranges, address);
+    uint32_t number = sw_ranges_find(&unit->ranges, address);
     if (number != SW_NONE) {
         Dwarf_Die scope = unit->functions.at[number];
         current = describe(info, &scope, symbol);
@@ -260,4 +267,49 @@ void sw_debuginfo_find(struct sw_debuginfo *info, uint64_t address, const char *
         current.call_line = (uint32_t)line;
     }
     *SW_PUSH(*out) = current;
+}
+
+/* Each attribute has its DWARF 5 form and the GNU extension's. */
+static bool read_tail_call(struct sw_debuginfo *info, Dwarf_Die *die, struct sw_tail_call *out)
+{
+    if (!dwarf_hasattr(die, DW_AT_call_tail_call) && !dwarf_hasattr(die, DW_AT_GNU_tail_call))
+        return false;
+    Dwarf_Attribute attribute;
+    Dwarf_Addr address;
+    if (dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &attribute), &address) == 0)
+        out->address = address;
+    else if (dwarf_formaddr(dwarf_attr(die, DW_AT_call_return_pc, &attribute), &address) == 0 ||
+             dwarf_lowpc(die, &address) == 0)
+        out->address = address - 1;
+    else
+        return false;
+    Dwarf_Die callee;
+    bool known = dwarf_formref_die(dwarf_attr(die, DW_AT_call_origin, &attribute), &callee) ||
+                 dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &callee);
+    out->callee = keep(info, known ? name_of(&callee, NULL) : NULL);
+    return true;
+}
+
+bool sw_debuginfo_tail_call(struct sw_debuginfo *info, uint64_t address, size_t index, struct sw_tail_call *out)
+{
+    struct unit *unit = unit_at(info, address);
+    uint32_t number = unit ? sw_ranges_find(&unit->ranges, address) : SW_NONE;
+    if (number == SW_NONE)
+        return false;
+    SW_VEC(Dwarf_Die) scopes = {0};
+    *SW_PUSH(scopes) = unit->functions.at[number];
+    bool found = false;
+    for (size_t i = 0; !found && i < scopes.count; i++) {
+        Dwarf_Die child;
+        for (int status = dwarf_child(&scopes.at[i], &child); !found && status == 0;
+             status = dwarf_siblingof(&child, &child)) {
+            int tag = dwarf_tag(&child);
+            if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
+                *SW_PUSH(scopes) = child;
+            else
+                found = read_tail_call(info, &child, out) && index-- == 0;
+        }
+    }
+    free(scopes.at);
+    return found;
 }

@@ -19,4 +19,13 @@ void sw_debuginfo_free(struct sw_debuginfo *info);
  * `symbol` is the linker's name for the outermost, or NULL. */
 void sw_debuginfo_find(struct sw_debuginfo *info, uint64_t address, const char *symbol, sw_symbols *out);
 
+/* A jump that ends a function in place of a call. */
+struct sw_tail_call {
+    uint64_t address;   /* inside the instruction */
+    const char *callee; /* empty if unknown */
+};
+
+/* Gives the index-th tail call of the function at an address. False if it has no more. */
+bool sw_debuginfo_tail_call(struct sw_debuginfo *info, uint64_t address, size_t index, struct sw_tail_call *out);
+
 #endif

@@ -35,11 +35,16 @@ static int write_symbols(struct sw_writer *writer, struct sw_symbolizer *symboli
         for (; modules <= at->module; modules++)
             sw_writer_define(writer, &(struct sw_def){SW_DEF_MODULE, modules + 1,
                                                       .module = *sw_symbolizer_module_def(symbolizer, modules)});
-        struct sw_site site = sw_symbolizer_find(symbolizer, (uint32_t)at->module, at->address);
-        for (size_t i = 0; site.from_files && i < site.count; i++) {
-            struct sw_def def = {SW_DEF_SYMBOL, ++symbols, .symbol = site.functions[i]};
-            def.symbol.module = (uint32_t)at->module + 1;
-            sw_writer_define(writer, &def);
+        uint32_t module = (uint32_t)at->module;
+        struct sw_site site = sw_symbolizer_find(symbolizer, module, at->address);
+        for (unsigned entry = 0; site.from_files && site.count > 0; entry++) {
+            for (size_t i = 0; i < site.count; i++) {
+                struct sw_def def = {SW_DEF_SYMBOL, ++symbols, .symbol = site.functions[i]};
+                def.symbol.module = module + 1;
+                def.symbol.address = site.key;
+                sw_writer_define(writer, &def);
+            }
+            site = sw_symbolizer_callee(symbolizer, module, at->address, entry);
         }
     }
     return sw_writer_finish(writer);

@@ -10,6 +10,9 @@
 
 #define OFFSET_MARK "+0x"
 
+/* In a trace, entry n of a call's callee is kept under the call's address with n + 1 in the top byte. */
+enum { ENTRY_SHIFT = 56, MOST_ENTRIES = 255 };
+
 struct module {
     const struct sw_module_def *def;
     int64_t used_since; /* seconds from 1970 */
@@ -130,7 +133,6 @@ static bool read_files(struct sw_symbolizer *symbolizer, struct module *module, 
         *SW_PUSH(*functions) = (struct sw_symbol_def){.name = "", .file = "", .call_file = ""};
     for (struct sw_symbol_def *function = &functions->at[first]; function < functions->at + functions->count;
          function++) {
-        function->address = address;
         if (!*function->file)
             function->file = library;
         if (!*function->name) {
@@ -142,6 +144,16 @@ static bool read_files(struct sw_symbolizer *symbolizer, struct module *module, 
     }
     Elf *const *parts = module->binary.parts;
     return parts[SW_BINARY_CODE] || parts[SW_BINARY_SYMTAB] || parts[SW_BINARY_DWARF];
+}
+
+static struct answer read_trace(struct sw_symbolizer *symbolizer, const struct module *module, uint64_t key)
+{
+    const struct sw_symbol_def *stored;
+    struct answer answer = {symbolizer->functions.count,
+                            sw_trace_symbols(symbolizer->trace, module->def, key, &stored)};
+    for (size_t i = 0; i < answer.count; i++)
+        *SW_PUSH(symbolizer->functions) = stored[i];
+    return answer;
 }
 
 /* The trace's answer stands unless it lacks lines and the files know more. */
@@ -156,18 +168,60 @@ static struct answer look_up(struct sw_symbolizer *symbolizer, struct module *mo
             return (struct answer){first, functions->count - first, has_files};
         functions->count = first;
     }
-    for (size_t i = 0; i < count; i++)
-        *SW_PUSH(*functions) = stored[i];
-    return (struct answer){first, count, false};
+    return read_trace(symbolizer, module, address);
+}
+
+static struct answer read_callee(struct sw_symbolizer *symbolizer, struct module *module, uint64_t address,
+                                 unsigned entry)
+{
+    sw_symbols *functions = &symbolizer->functions;
+    size_t first = functions->count;
+    uint64_t callee = sw_symtab_callee(module->symtab, address);
+    struct sw_tail_call jump;
+    if (callee && entry == 0) {
+        read_files(symbolizer, module, callee);
+        functions->count = first + 1;
+        functions->at[first].call_file = "";
+        functions->at[first].call_line = 0;
+    } else if (callee && module->debuginfo && sw_debuginfo_tail_call(module->debuginfo, callee, entry - 1, &jump)) {
+        read_files(symbolizer, module, jump.address);
+        *SW_PUSH(*functions) = (struct sw_symbol_def){.name = jump.callee, .file = "", .call_file = ""};
+    }
+    return (struct answer){first, functions->count - first, true};
+}
+
+static uint32_t answer_number(struct sw_symbolizer *symbolizer, uint32_t module, uint64_t key)
+{
+    return sw_intern(&symbolizer->address_keys, (uint64_t[]){module, key}, 2 * sizeof key);
+}
+
+static struct sw_site site_of(const struct sw_symbolizer *symbolizer, uint32_t number, uint64_t key)
+{
+    const struct answer *answer = &symbolizer->answers.at[number];
+    const struct sw_symbol_def *functions = &symbolizer->functions.at[answer->first];
+    return (struct sw_site){functions, answer->count, key, answer->count && is_named(functions), answer->from_files};
 }
 
 struct sw_site sw_symbolizer_find(struct sw_symbolizer *symbolizer, uint32_t module, uint64_t address)
 {
-    uint64_t key[] = {module, address};
-    uint32_t number = sw_intern(&symbolizer->address_keys, key, sizeof key);
+    address &= (UINT64_C(1) << ENTRY_SHIFT) - 1;
+    uint32_t number = answer_number(symbolizer, module, address);
     if (number == symbolizer->answers.count)
         *SW_PUSH(symbolizer->answers) = look_up(symbolizer, &symbolizer->modules.at[module], address);
-    const struct answer *answer = &symbolizer->answers.at[number];
-    const struct sw_symbol_def *functions = &symbolizer->functions.at[answer->first];
-    return (struct sw_site){functions, answer->count, is_named(functions), answer->from_files};
+    return site_of(symbolizer, number, address);
+}
+
+struct sw_site sw_symbolizer_callee(struct sw_symbolizer *symbolizer, uint32_t module, uint64_t address, unsigned entry)
+{
+    if (entry >= MOST_ENTRIES)
+        return (struct sw_site){0};
+    struct sw_site call = sw_symbolizer_find(symbolizer, module, address);
+    uint64_t key = call.key | (uint64_t)(entry + 1) << ENTRY_SHIFT;
+    uint32_t number = answer_number(symbolizer, module, key);
+    if (number == symbolizer->answers.count) {
+        struct module *home = &symbolizer->modules.at[module];
+        *SW_PUSH(symbolizer->answers) =
+            call.from_files ? read_callee(symbolizer, home, call.key, entry) : read_trace(symbolizer, home, key);
+    }
+    return site_of(symbolizer, number, key);
 }

@@ -14,8 +14,9 @@ struct sw_symbolizer_opts {
 
 /* What is at an address. */
 struct sw_site {
-    const struct sw_symbol_def *functions; /* outermost first; their `module` means nothing */
-    size_t count;                          /* at least 1 */
+    const struct sw_symbol_def *functions; /* outermost first; their `module` and `address` mean nothing */
+    size_t count;                          /* at least 1 at an address */
+    uint64_t key;                          /* the address that a trace keeps it under */
     bool named;                            /* false for "library+0xoffset" */
     bool from_files;                       /* says more than the trace does */
 };
@@ -30,5 +31,11 @@ const struct sw_module_def *sw_symbolizer_module_def(const struct sw_symbolizer 
 
 /* `module` is such a number. The result's strings last as long as the symbolizer, its array until the next call. */
 struct sw_site sw_symbolizer_find(struct sw_symbolizer *symbolizer, uint32_t module, uint64_t address);
+
+/* What the call at an address leads to, which the stack does not show if that function ends by jumping to another.
+ * Entry 0 is the called function. Each further one is a tail call in it: the functions at the jump, and last its
+ * target. The list ends at the first entry whose count is 0. */
+struct sw_site sw_symbolizer_callee(struct sw_symbolizer *symbolizer, uint32_t module, uint64_t address,
+                                    unsigned entry);
 
 #endif

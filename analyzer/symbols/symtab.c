@@ -2,10 +2,12 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <endian.h>
 
 #include "symbols/ranges.h"
 
 struct sw_symtab {
+    Elf *code;
     SW_VEC(const char *) names;
     sw_ranges symbols;
 
@@ -68,7 +70,7 @@ static void read_index(struct sw_symtab *table, Elf *elf, const GElf_Phdr *segme
 struct sw_symtab *sw_symtab_new(const struct sw_binary *binary)
 {
     struct sw_symtab *table = SW_NEW(struct sw_symtab);
-    Elf *code = binary->parts[SW_BINARY_CODE];
+    Elf *code = table->code = binary->parts[SW_BINARY_CODE];
     add_symbols(table, binary->parts[SW_BINARY_SYMTAB], SHT_SYMTAB);
     add_symbols(table, code, SHT_DYNSYM);
     sw_ranges_sort(&table->symbols);
@@ -114,4 +116,35 @@ uint64_t sw_symtab_start(const struct sw_symtab *table, uint64_t address)
         }
     }
     return found;
+}
+
+/* The bytes that are loaded at an address, or NULL. */
+static const unsigned char *code_at(Elf *elf, uint64_t address, size_t size)
+{
+    size_t file_size;
+    const char *file = elf_rawfile(elf, &file_size);
+    GElf_Phdr segment;
+    for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++) {
+        uint64_t inside = address - segment.p_vaddr, offset = segment.p_offset + inside;
+        if (segment.p_type == PT_LOAD && inside < segment.p_filesz && offset < file_size && size <= file_size - offset)
+            return (const unsigned char *)file + offset;
+    }
+    return NULL;
+}
+
+uint64_t sw_symtab_callee(const struct sw_symtab *table, uint64_t address)
+{
+    enum { CALL_OPCODE = 0xe8, CALL_SIZE = 5 }; /* x86-64, with a 32-bit distance from the next instruction */
+    GElf_Ehdr header;
+    if (!gelf_getehdr(table->code, &header) || header.e_machine != EM_X86_64)
+        return 0;
+    const unsigned char *call = code_at(table->code, address + 1 - CALL_SIZE, CALL_SIZE);
+    if (!call || call[0] != CALL_OPCODE)
+        return 0;
+    uint32_t distance;
+    memcpy(&distance, call + 1, sizeof distance);
+    uint64_t target = address + 1 + (int32_t)le32toh(distance);
+    /* The tail of another instruction may look like a call, but will not lead exactly to a function's start. */
+    const char *name = sw_symtab_name(table, target);
+    return name && name != sw_symtab_name(table, target - 1) ? target : 0;
 }

@@ -14,5 +14,8 @@ void sw_symtab_free(struct sw_symtab *table);
 const char *sw_symtab_name(const struct sw_symtab *table, uint64_t address);
 /* Where the function that holds the address starts; the address itself if that is not known. */
 uint64_t sw_symtab_start(const struct sw_symtab *table, uint64_t address);
+/* The start of the named function that is called directly by the instruction whose last byte is at the address;
+ * 0 if that is not known. */
+uint64_t sw_symtab_callee(const struct sw_symtab *table, uint64_t address);
 
 #endif

@@ -172,6 +172,18 @@ def test_symbol_path_improves_a_trace_without_changing_it(place):
     assert {file: file.read_bytes() for file in Path("run.sw").iterdir()} == before
 
 
+def test_cut_off_copies_and_other_clutter_do_not_hide_the_right_file():
+    build("-g")
+    split_debug(lambda name: f"debug/{name}.whole")
+    record()
+    whole = Path("debug/app.whole").read_bytes()
+    for size in range(0, len(whole), 211):
+        Path(f"debug/app.cut{size}").write_bytes(whole[:size])
+    os.mkfifo("debug/app.fifo")
+    os.mkdir("debug/app.folder")
+    assert_complete(analyze("--symbol-path", "debug"))
+
+
 @pytest.mark.skipif(not shutil.which("dwz"), reason="needs dwz")
 def test_debug_information_shared_by_dwz_is_found():
     build("-gdwarf-4")
@@ -179,6 +191,26 @@ def test_debug_information_shared_by_dwz_is_found():
     run("dwz", "-m", "common.debug", "-r", "app", "twin", "libpart.so")
     record()
     assert_complete(analyze())
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", "-g"), ("gcc", "-gdwarf-4"), ("gcc", "-g0"), ("clang", "-g")])
+def test_a_function_that_ends_in_a_jump_keeps_its_place(compiler, flags):
+    if not shutil.which(compiler) or os.uname().machine != "x86_64":
+        pytest.skip(f"needs {compiler} on x86-64")
+    run("mpicc.mpich", f"-cc={compiler}", "-O2", flags, SOURCES / "jumps.c", "-o", "app")
+    assert re.search(r"jmp .*<MPI_Barrier@plt>", run("objdump", "-d", "app").stdout)
+    record()
+    os.remove("app")
+    paths = analyze()
+
+    def line(comment):
+        return 0 if flags == "-g0" else line_of("jumps.c", comment)
+
+    assert [[(frame.name, frame.call_line) for frame in path[1:]]
+            for name in ("MPI_Barrier", "MPI_Bcast", "MPI_Allreduce") for path in calls_of(paths, name)] == [
+        [("either", line("first")), ("MPI_Barrier", line("barrier"))],
+        [("either", line("second")), ("MPI_Bcast", line("broadcast"))],
+        [("forward", line("third")), ("reduce", line("forwards")), ("MPI_Allreduce", line("reduces"))]]
 
 
 @pytest.mark.parametrize("flags", ["-g", "-g0"])

@@ -248,13 +248,13 @@ static uint32_t write_own_call(const char *build_id)
     close(file);
     outer();
     uint32_t root = begin_process(0);
-    return enter(frame(root, add_module(link, build_id ?: own_id), call_address), "MPI_Send");
+    return enter(frame(root, add_module(link, build_id ?: own_id), call_address), "note_call_address");
 }
 
 Test(calltree, saved_symbols_have_inlined_frames_and_outlive_the_binary)
 {
     uint32_t call = write_own_call(NULL);
-    SW_AUTOFREE char *expected = sw_format("app/outer/inner@%d/MPI_Send@%d", OUTER_LINE, INNER_LINE);
+    SW_AUTOFREE char *expected = sw_format("app/outer/inner@%d/note_call_address@%d", OUTER_LINE, INNER_LINE);
     build();
     expect_node(node_of(call), expected);
     cr_assert_null(sw_symbols_save(trace, NULL, new_file(SW_SYMBOLS_SUFFIX)));
@@ -273,7 +273,7 @@ Test(calltree, a_file_of_another_build_names_nothing)
     build();
     cr_assert_null(sw_symbols_save(trace, NULL, new_file(SW_SYMBOLS_SUFFIX)));
     build();
-    SW_AUTOFREE char *expected = sw_format("app/0+0x%jx/MPI_Send", (uintmax_t)call_address);
+    SW_AUTOFREE char *expected = sw_format("app/0+0x%jx/note_call_address", (uintmax_t)call_address);
     expect_node(node_of(call), expected);
 }
 
