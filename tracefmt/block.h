@@ -15,7 +15,6 @@ enum {
     SW_FORMAT_VERSION = 1,
     SW_MAX_CHUNK_EVENTS = 1 << 16,
     SW_MAX_BLOCK_BYTES = 1 << 26, /* for the side table, and for the payload stored or raw */
-    SW_MAX_REQUESTS = 1 << 24,
 };
 
 struct sw_file_header {
@@ -54,16 +53,5 @@ bool sw_block_is_plausible(const struct sw_block *block);
 /* `bytes` starts with the header, and holds at least the part that is checked. */
 bool sw_block_header_is_intact(const struct sw_block *block, const uint8_t *bytes);
 bool sw_block_payload_is_intact(const struct sw_block *block, const uint8_t *bytes);
-
-static inline bool sw_starts_request(const struct sw_shape *shape)
-{
-    return shape->id && (shape->kind == SW_SEND || shape->kind == SW_RECV_POST || shape->kind == SW_COLL_BEGIN);
-}
-
-static inline bool sw_ends_request(const struct sw_shape *shape)
-{
-    return shape->id && (shape->kind == SW_SEND_DONE || shape->kind == SW_RECV || shape->kind == SW_COLL_END ||
-                         shape->kind == SW_CANCELLED || shape->kind == SW_FREED);
-}
 
 #endif

@@ -38,10 +38,8 @@ void sw_decoder_free(struct sw_decoder *decoder)
         if (file->serial)
             close(file->descriptor);
     ZSTD_freeDCtx(decoder->zstd);
-    void *arrays[] = {decoder->files.at,  decoder->stored.at,  decoder->raw.at,      decoder->deltas.at,
-                      decoder->shapes.at, decoder->earlier.at, decoder->channels.at, decoder};
-    for (size_t i = 0; i < SW_COUNT(arrays); i++)
-        free(arrays[i]);
+    SW_FREE(decoder->files.at, decoder->stored.at, decoder->raw.at, decoder->deltas.at, decoder->shapes.at,
+            decoder->earlier.at, decoder->channels.at, decoder);
 }
 
 bool sw_decoder_inflate(struct sw_decoder *decoder, const struct sw_block *block, const uint8_t *bytes,

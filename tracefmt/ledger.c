@@ -20,7 +20,7 @@ struct channel {
 static enum sw_channel_kind channel_kind(const struct sw_shape *shape)
 {
     if (shape->kind == SW_RECV_POST)
-        return shape->scope && shape->peer != SW_ANY && shape->tag != SW_ANY ? SW_CHANNEL_RECV : 0;
+        return sw_has_envelope(shape) ? SW_CHANNEL_RECV : 0;
     if (shape->kind == SW_COLL_BEGIN)
         return SW_CHANNEL_COLLECTIVE;
     return shape->kind == SW_SEND ? SW_CHANNEL_SEND : shape->kind == SW_RECV ? SW_CHANNEL_RECV : 0;

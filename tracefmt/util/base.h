@@ -35,6 +35,15 @@ bool sw_has_suffix(const char *text, const char *suffix);
 
 #define SW_NEW(type) ((type *)sw_calloc(1, sizeof(type)))
 
+/* Frees each of its arguments. */
+#define SW_FREE(...) sw_free_all((void *[]){__VA_ARGS__}, sizeof((void *[]){__VA_ARGS__}) / sizeof(void *))
+
+static inline void sw_free_all(void **pointers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(pointers[i]);
+}
+
 static inline void sw_free_at(void *pointer) { free(*(void **)pointer); }
 /* Frees a pointer variable at the end of its scope. */
 #define SW_AUTOFREE __attribute__((cleanup(sw_free_at)))

@@ -3,6 +3,7 @@
 #ifndef STALLWATCH_EVENT_H
 #define STALLWATCH_EVENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "stallwatch/error.h"
@@ -97,6 +98,7 @@ enum {
 };
 
 enum { SW_FLAG_ENVELOPE = 1 };
+enum { SW_MAX_REQUESTS = 1 << 24 }; /* request ids are below this */
 
 /* The part of an event that repeats. It has no padding, so shapes compare bytewise. */
 struct sw_shape {
@@ -115,6 +117,23 @@ struct sw_event {
     uint64_t time; /* in the process's ticks */
     struct sw_shape shape;
 };
+
+static inline bool sw_starts_request(const struct sw_shape *shape)
+{
+    return shape->id && (shape->kind == SW_SEND || shape->kind == SW_RECV_POST || shape->kind == SW_COLL_BEGIN);
+}
+
+/* Whether a posted receive names its channel. */
+static inline bool sw_has_envelope(const struct sw_shape *post)
+{
+    return post->scope && post->peer != SW_ANY && post->tag != SW_ANY;
+}
+
+static inline bool sw_ends_request(const struct sw_shape *shape)
+{
+    return shape->id && (shape->kind == SW_SEND_DONE || shape->kind == SW_RECV || shape->kind == SW_COLL_END ||
+                         shape->kind == SW_CANCELLED || shape->kind == SW_FREED);
+}
 
 /* Lower-case names, such as "recv_post" and "allreduce"; NULL for a number that has none. */
 SW_API const char *sw_kind_name(unsigned kind);
