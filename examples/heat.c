@@ -24,7 +24,7 @@ static void exchange_borders(struct strip *strip)
     MPI_Waitall(4, requests, statuses);
 }
 
-/* The left edge is held at 100 degrees. Returns the sum of the strip's temperatures. */
+/* The left edge is held at 100 degrees and the air at 5. Returns the sum of the temperatures. */
 static double relax(struct strip *strip)
 {
     double(*now)[COLUMNS] = strip->now, (*next)[COLUMNS] = strip->next;
@@ -32,7 +32,7 @@ static double relax(struct strip *strip)
     for (int i = 1; i <= strip->rows; i++) {
         next[i][0] = 100;
         for (int j = 1; j < COLUMNS - 1; j++) {
-            next[i][j] = 0.2 * (now[i - 1][j] + now[i + 1][j] + now[i][j - 1] + now[i][j + 1]) + 1;
+            next[i][j] = (now[i - 1][j] + now[i + 1][j] + now[i][j - 1] + now[i][j + 1] + 5) * 0.2;
             sum += next[i][j];
         }
     }
