@@ -1,0 +1,42 @@
+/* The parts of `record`. They need only tracefmt, so that a machine without the analyzer's libraries can record. */
+#ifndef SW_RECORD_RECORD_H
+#define SW_RECORD_RECORD_H
+
+#include "util/base.h"
+
+/* Where one `record` puts its files. Inside a launcher there is one for each rank, all in the same directory. */
+struct sw_destination {
+    char *directory; /* as the user knows it */
+    char *prefix;    /* the absolute path that the names of our processes' files begin with */
+    bool shared;     /* with the other ranks' `record` */
+    bool created;    /* by us */
+};
+
+typedef SW_VEC(char *) sw_paths;
+void sw_paths_release(sw_paths *paths);
+
+/* directory.c. `directory` may be NULL for the first unused default name. The caller releases `out` either way. */
+struct sw_error *sw_destination_prepare(const char *directory, bool force, struct sw_destination *out);
+/* Our processes' files with that suffix. */
+sw_paths sw_destination_files(const struct sw_destination *destination, const char *suffix);
+/* Also removes the directory, if it is ours alone and has stayed empty. */
+void sw_destination_release(struct sw_destination *destination);
+
+/* environment.c */
+/* Puts the collector, which is in the folder `libraries`, into this process's LD_PRELOAD. */
+struct sw_error *sw_environment_preload(const char *libraries, bool io);
+/* Tells the collector where to write, and launchers what to take to other hosts. */
+void sw_environment_direct(const char *prefix);
+
+/* child.c */
+/* The file that would run as this command, or NULL with errno set. The caller frees it. */
+char *sw_command_find(const char *name);
+/* Runs the command, passing signals on to it, and gives its status as waitpid() does. */
+struct sw_error *sw_command_run(char **command, int *status);
+/* The exit status to end with. If the command died of a signal, so does this process. */
+int sw_command_mirror(int status);
+
+/* diagnosis.c. The likely reason why the command left no trace. The caller frees it. */
+char *sw_diagnose_silence(char **command);
+
+#endif

@@ -1,0 +1,153 @@
+/* The core as adapters see it. Each thread stores events in a ring of its own, which only it fills and which
+ * is emptied under the process's lock. Nothing here fails or changes errno. */
+#ifndef SW_CORE_COLLECTOR_H
+#define SW_CORE_COLLECTOR_H
+
+#include <time.h>
+
+#include "core/arch.h"
+#include "stallwatch/defs.h"
+#include "stallwatch/event.h"
+#include "util/base.h"
+
+#define SWC_INLINE static inline __attribute__((always_inline))
+
+enum { SWC_RING_EVENTS = 8192, SWC_POLL_PATHS = 16, SWC_NS_PER_SECOND = 1000000000 };
+
+/* An adapter's static description of a call. The core defines it at its first use. */
+struct swc_region {
+    const char *name, *file;
+    uint32_t paradigm, role; /* the role of an MPI call follows from its name */
+    uint32_t id;
+};
+
+struct swc_poll {
+    uint32_t path;
+    uint64_t count, ticks;
+};
+
+struct swc_recorder {
+    uintptr_t frame; /* of the wrapper that the thread is in, or 0 */
+    bool entered;    /* that call has its SW_ENTER */
+    uint32_t id;
+    uint64_t head;  /* events stored so far */
+    uint64_t limit; /* the ring has room until `head` gets here */
+    uint64_t mark;  /* a batch is ready when `head` gets here */
+    struct sw_event *ring;
+    struct swc_stack_cache *stacks;
+
+    /* The open run of failed polls. */
+    uint32_t poll_count;
+    uint64_t poll_exit, poll_deadline;
+    struct swc_poll polls[SWC_POLL_PATHS];
+
+    /* Under the process's lock. */
+    _Alignas(64) uint64_t tail; /* events taken so far */
+    uint32_t depth;             /* regions that these left open */
+    bool in_polls;              /* they end inside a run of polls */
+    struct swc_recorder *next, **link;
+};
+
+struct swc_call {
+    struct swc_recorder *thread;
+    uint32_t path;
+    uint64_t entry, exit; /* in ticks of swc_now() */
+};
+
+SW_API extern __thread struct swc_recorder *swc_self __attribute__((tls_model("initial-exec")));
+SW_API extern bool swc_counter_is_clock;
+
+/* The slow paths of the functions below. */
+SW_API struct swc_recorder *swc_recorder_claim(uintptr_t frame);
+SW_API void swc_recorder_make_room(struct swc_recorder *thread);
+SW_API void swc_recorder_hand_over(struct swc_recorder *thread);
+SW_API void swc_polls_add(const struct swc_call *call);
+SW_API void swc_polls_end(struct swc_recorder *thread);
+SW_API uint32_t swc_stack_path(struct swc_recorder *thread, struct swc_region *region);
+
+/* Writes a definition and returns its id, which is a new one unless `def.id` is set. */
+SW_API uint32_t swc_define(struct sw_def def);
+SW_API void swc_fact(const char *key, const char *value);
+SW_API uint32_t swc_file_named(const char *name);
+/* Says which rank of which world the process is. */
+SW_API void swc_process_join(int rank, int world_size);
+/* Puts all events so far on the disk. */
+SW_API void swc_process_flush(void);
+/* The same, and the trace will stay as it is at the end: incomplete, with its regions open. */
+SW_API void swc_process_abort(void);
+/* False in a child that shares or has copied its parent's memory. */
+SW_API bool swc_process_is_own(void);
+/* From now on, events reach the disk within about a second. It starts a thread. */
+SW_API void swc_flusher_start(void);
+
+static inline uint64_t swc_clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SWC_NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+SWC_INLINE uint64_t swc_now(void)
+{
+    return SW_LIKELY(swc_counter_is_clock) ? swc_read_counter() : swc_clock_ns(CLOCK_MONOTONIC);
+}
+
+SWC_INLINE void swc_emit(struct swc_recorder *thread, uint64_t time, struct sw_shape shape)
+{
+    uint64_t head = thread->head;
+    if (SW_UNLIKELY(head == thread->limit))
+        swc_recorder_make_room(thread);
+    thread->ring[head % SWC_RING_EVENTS] = (struct sw_event){time, shape};
+    __atomic_store_n(&thread->head, head + 1, __ATOMIC_RELEASE);
+}
+
+/* Must be inlined into the wrapper, whose frame marks where the program's stack ends. False if the call is not
+ * to be traced, as inside another traced call; otherwise swc_call_end() must follow. */
+SWC_INLINE bool swc_call_begin(struct swc_call *call, struct swc_region *region)
+{
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    struct swc_recorder *thread = swc_self;
+    if (SW_UNLIKELY(!thread || thread->frame) && !(thread = swc_recorder_claim(frame)))
+        return false;
+    thread->frame = frame;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    call->thread = thread;
+    call->path = swc_stack_path(thread, region);
+    call->entry = swc_now();
+    return true;
+}
+
+SWC_INLINE void swc_call_enter_as(const struct swc_call *call, struct sw_shape shape)
+{
+    struct swc_recorder *thread = call->thread;
+    if (SW_UNLIKELY(thread->poll_count))
+        swc_polls_end(thread);
+    shape.kind = SW_ENTER;
+    shape.id = call->path;
+    swc_emit(thread, call->entry, shape);
+    thread->entered = true;
+}
+
+/* Comes before the call's other events. A poll calls it only when it has found something. */
+SWC_INLINE void swc_call_enter(const struct swc_call *call) { swc_call_enter_as(call, (struct sw_shape){0}); }
+
+/* Needs `call->exit`. A call that was not entered counts as a failed poll. */
+SWC_INLINE void swc_call_end(const struct swc_call *call)
+{
+    struct swc_recorder *thread = call->thread;
+    if (thread->entered) {
+        swc_emit(thread, call->exit, (struct sw_shape){.kind = SW_LEAVE});
+        thread->entered = false;
+        if (SW_UNLIKELY(thread->head >= thread->mark))
+            swc_recorder_hand_over(thread);
+    } else {
+        swc_polls_add(call);
+    }
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->frame = 0;
+}
+
+/* Whether the thread's last call was a failed poll. */
+SWC_INLINE bool swc_is_polling(void) { return swc_self && swc_self->poll_count; }
+
+#endif

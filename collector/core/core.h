@@ -1,0 +1,66 @@
+/* What the files of the core share. "Locked" marks functions whose caller holds the process's lock. */
+#ifndef SW_CORE_CORE_H
+#define SW_CORE_CORE_H
+
+#include "core/collector.h"
+#include "core/system.h"
+#include "stallwatch/writer.h"
+
+/* clock.c. Locked, except swc_clock_second(). */
+void swc_clock_mark_start(void);
+/* Chooses the clock and returns the process's start in its ticks. */
+uint64_t swc_clock_choose(void);
+/* Turns ticks into nanoseconds of CLOCK_MONOTONIC. */
+void swc_clock_convert(struct sw_event *events, size_t count);
+/* About how many ticks make a second. */
+uint64_t swc_clock_second(void);
+
+/* output.c. Locked. The calls of the writer do nothing unless the file is open and has not failed. */
+bool swc_output_open(const char *prefix);
+uint32_t swc_output_define(struct sw_def def);
+void swc_output_events(uint32_t thread, struct sw_event *events, size_t count);
+void swc_output_end_thread(uint32_t thread);
+enum swc_flush { SWC_FLUSH_PLAIN, SWC_FLUSH_HEARTBEAT, SWC_FLUSH_COMPLETE };
+void swc_output_flush(enum swc_flush kind);
+/* Nothing more is written. */
+void swc_output_drop(void);
+/* Leaves a sentence for `record` to print. Needs no lock and no open file. */
+void swc_output_note(const char *text);
+
+/* process.c */
+/* Locked. Begins recording if that is yet to happen; false if this process does not record. */
+bool swc_process_start(void);
+/* Closes the trace. */
+void swc_process_end(void);
+/* Closes it so that swc_process_resume() can go on if the process does not end after all. */
+void swc_process_suspend(void);
+void swc_process_resume(void);
+/* Whether the flusher can run without taking a core from the program. */
+bool swc_process_has_spare_core(void);
+
+/* recorder.c */
+/* Locked. Makes the main thread's recorder. */
+bool swc_recorders_start(const char *program, uint64_t start);
+/* Locked. Moves every ring's events to the output. */
+void swc_recorders_drain(void);
+/* Locked. The same, then closes all open regions. */
+void swc_recorders_close(void);
+unsigned swc_recorders_running(void);
+/* The calling thread records nothing from now on. */
+void swc_recorder_disable(void);
+/* Leaves or enters the root region of the calling thread, unless it is inside a traced call. */
+void swc_recorder_switch_root(bool on);
+
+/* polls.c. Gives the events that end the thread's run of polls, and their number. */
+size_t swc_polls_summary(const struct swc_recorder *thread, struct sw_event events[SWC_POLL_PATHS]);
+
+/* flusher.c */
+/* False if there is no flusher to wake. */
+bool swc_flusher_wake(void);
+/* The flusher must not outlive the program's threads. Call this when one begins or the last one ends. */
+void swc_flusher_follow_threads(void);
+
+/* signals.c */
+void swc_signals_watch(void);
+
+#endif

@@ -1,0 +1,196 @@
+/* The process's file. The program may close or reuse any descriptor, so ours is checked before each write. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "core/core.h"
+#include "launch/settings.h"
+
+enum { PENDING_BYTES = 1 << 16, HIGH_DESCRIPTOR = 900 };
+
+static struct sw_writer *writer;
+static uint32_t def_counts[SW_DEF_KIND_END];
+static char path[PATH_MAX], note_path[PATH_MAX];
+static int descriptor = -1;
+static struct stat identity;
+static char pending[PENDING_BYTES]; /* blocks gather here, to spare the file system small writes */
+static size_t pending_size;
+
+/* Host and pid do not make a name unique: containers share both, and exec keeps them. */
+static bool name_file(char name[PATH_MAX], const char *prefix, const char *suffix)
+{
+    struct utsname system;
+    uname(&system);
+    for (char *slash; (slash = strchr(system.nodename, '/'));)
+        *slash = '_';
+    return snprintf(name, PATH_MAX, "%s-%s-%d-%08" PRIx32 "%s", prefix, system.nodename, (int)getpid(),
+                    (uint32_t)swc_clock_ns(CLOCK_REALTIME), suffix) < PATH_MAX;
+}
+
+void swc_output_note(const char *text)
+{
+    const char *prefix = getenv(SW_ENV_OUTPUT);
+    if (*note_path || (prefix && name_file(note_path, prefix, SW_NOTE_SUFFIX)))
+        syscall(SYS_symlinkat, text, AT_FDCWD, note_path);
+}
+
+/* strerror() may allocate and lock. */
+static const char *failure_text(int error)
+{
+    switch (error) {
+    case ENOSPC:
+        return "recording stopped: the disk is full";
+    case EDQUOT:
+        return "recording stopped: the disk quota is used up";
+    case EFBIG:
+        return "recording stopped at the file size limit";
+    case ENOMEM:
+        return "recording stopped: out of memory";
+    default:
+        return "recording stopped: cannot write the trace";
+    }
+}
+
+static void check(int error)
+{
+    if (error) {
+        swc_output_note(failure_text(error));
+        writer = NULL;
+    }
+}
+
+/* A high number keeps the program's own descriptors as they would be without us. */
+static int open_file(int flags)
+{
+    int low = swc_file_open(path, O_WRONLY | O_APPEND | flags);
+    if (low < 0)
+        return errno;
+    descriptor = (int)syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (descriptor < 0)
+        descriptor = low;
+    else
+        swc_file_close(low);
+    return fstat(descriptor, &identity) == 0 ? 0 : errno;
+}
+
+static bool descriptor_is_ours(struct stat *status)
+{
+    return fstat(descriptor, status) == 0 && status->st_ino == identity.st_ino && status->st_dev == identity.st_dev;
+}
+
+static int append(const char *bytes, size_t size)
+{
+    struct stat status;
+    if (!descriptor_is_ours(&status)) {
+        int error = open_file(0);
+        if (error)
+            return error;
+        status = identity;
+    }
+    /* Passing the limit would end the program with SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)status.st_size + size > limit.rlim_cur)
+        return EFBIG;
+    for (size_t done = 0; done < size;) {
+        long written = syscall(SYS_write, descriptor, bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        done += (size_t)SW_MAX(written, 0);
+    }
+    return 0;
+}
+
+static int write_pending(void)
+{
+    size_t size = pending_size;
+    pending_size = 0;
+    return size ? append(pending, size) : 0;
+}
+
+static int write_blocks(void *context, const void *bytes, size_t size)
+{
+    (void)context;
+    int error = pending_size + size > sizeof pending ? write_pending() : 0;
+    if (error || size > sizeof pending)
+        return error ? error : append(bytes, size);
+    memcpy(pending + pending_size, bytes, size);
+    pending_size += size;
+    return 0;
+}
+
+static void anchor(void)
+{
+    sw_writer_anchor(writer, (int64_t)(swc_clock_ns(CLOCK_REALTIME) - swc_clock_ns(CLOCK_MONOTONIC)));
+}
+
+/* A host that does not share the directory gets one of its own. */
+static bool make_directory(void)
+{
+    char *slash = strrchr(path, '/');
+    if (!slash)
+        return false;
+    *slash = '\0';
+    bool made = mkdir(path, 0777) == 0 || errno == EEXIST;
+    *slash = '/';
+    return made;
+}
+
+bool swc_output_open(const char *prefix)
+{
+    bool named = name_file(path, prefix, SW_PROCESS_SUFFIX) && name_file(note_path, prefix, SW_NOTE_SUFFIX);
+    int error = named ? open_file(O_CREAT | O_EXCL) : ENAMETOOLONG;
+    if (error == ENOENT && make_directory())
+        error = open_file(O_CREAT | O_EXCL);
+    check(error ? error : sw_writer_open(write_blocks, NULL, NULL, &writer));
+    if (writer)
+        anchor();
+    return writer;
+}
+
+uint32_t swc_output_define(struct sw_def def)
+{
+    if (!def.id)
+        def.id = ++def_counts[def.kind];
+    if (writer && swc_process_is_own())
+        check(sw_writer_define(writer, &def));
+    return def.id;
+}
+
+void swc_output_events(uint32_t thread, struct sw_event *events, size_t count)
+{
+    if (writer && count && swc_process_is_own()) {
+        swc_clock_convert(events, count);
+        check(sw_writer_append(writer, thread, events, count));
+    }
+}
+
+void swc_output_end_thread(uint32_t thread)
+{
+    if (writer && swc_process_is_own())
+        check(sw_writer_end_thread(writer, thread));
+}
+
+void swc_output_flush(enum swc_flush kind)
+{
+    if (!writer)
+        return;
+    anchor();
+    uint64_t heartbeat = kind == SWC_FLUSH_HEARTBEAT ? swc_clock_ns(CLOCK_MONOTONIC) : 0;
+    int error = kind == SWC_FLUSH_COMPLETE ? sw_writer_finish(writer) : sw_writer_flush(writer, heartbeat);
+    check(error ? error : write_pending());
+}
+
+void swc_output_drop(void)
+{
+    struct stat status;
+    if (descriptor >= 0 && descriptor_is_ours(&status))
+        swc_file_close(descriptor);
+    descriptor = -1;
+    writer = NULL;
+}

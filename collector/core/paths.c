@@ -1,0 +1,79 @@
+/* The process's call tree: each step gets one path definition. The table is a bounded memory of them; when it is
+ * full, new stacks end at their last known frame. */
+#include "core/core.h"
+#include "core/map.h"
+#include "core/stack.h"
+
+enum { MOST_FRAME_STEPS = 60000 };
+
+/* A step's key is its parent and the number of its place or region, which is exact. */
+static struct swc_map steps, places_seen;
+static struct swc_region cut_region = {"(outer frames left out)", "", SW_PARADIGM_USER, SW_ROLE_FUNCTION};
+
+static void warn_once(bool *warned, const char *text)
+{
+    if (!*warned)
+        swc_output_define((struct sw_def){SW_DEF_FACT, .fact = {"warning", text}});
+    *warned = true;
+}
+
+static uint32_t step(uint32_t what, struct sw_path_def def, bool may_add)
+{
+    uint64_t key = (uint64_t)def.parent << 32 | what;
+    uint32_t path = (uint32_t)swc_map_get(&steps, key);
+    if (!path && may_add) {
+        path = swc_output_define((struct sw_def){SW_DEF_PATH, .path = def});
+        swc_map_set(&steps, key, path);
+    }
+    return path;
+}
+
+uint32_t swc_path_of_region(uint32_t parent, struct swc_region *region)
+{
+    if (!region->id) {
+        uint32_t role = region->paradigm == SW_PARADIGM_MPI ? sw_mpi_role(region->name) : region->role;
+        region->id = swc_output_define((struct sw_def){
+            SW_DEF_REGION, .region = {region->name, region->file, .paradigm = region->paradigm, .role = role}});
+    }
+    return step(2 * region->id, (struct sw_path_def){parent, region->id}, true);
+}
+
+/* 0 if the step is new and there is no room for it. */
+static uint32_t path_of_frame(uint32_t parent, struct swc_place place)
+{
+    bool room = steps.count < MOST_FRAME_STEPS;
+    uint64_t key = (uint64_t)place.module << 48 ^ place.offset;
+    uint32_t number = (uint32_t)swc_map_get(&places_seen, key);
+    if (!number) {
+        number = (uint32_t)places_seen.count + 1;
+        if (!room || !swc_map_set(&places_seen, key, number))
+            return 0;
+    }
+    return step(2 * number + 1, (struct sw_path_def){parent, 0, place.module, place.offset}, room);
+}
+
+uint32_t swc_path_of_stack(uint32_t root, const struct swc_stack *stack, struct swc_region *region,
+                           struct swc_place places[SWC_MAX_FRAMES])
+{
+    static bool warned_of_depth, warned_of_paths;
+    size_t depth = 0;
+    for (size_t i = 0; i < stack->depth; i++)
+        if (!swc_module_is_collector(stack->addresses[i]))
+            places[depth++] = swc_module_place(stack->addresses[i]);
+
+    SWC_LOCKED;
+    uint32_t path = root;
+    if (stack->cut) {
+        warn_once(&warned_of_depth, "Some call paths are deeper than 256 frames; their outer frames are left out.");
+        path = swc_path_of_region(root, &cut_region);
+    }
+    while (depth > 0) {
+        uint32_t next = path_of_frame(path, places[--depth]);
+        if (!next) {
+            warn_once(&warned_of_paths, "There are too many call paths; the inner frames of later ones are left out.");
+            break;
+        }
+        path = next;
+    }
+    return swc_path_of_region(path, region);
+}

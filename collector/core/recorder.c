@@ -1,0 +1,233 @@
+/* Each thread's ring of events: making it, emptying it, and ending it with its thread. */
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/core.h"
+#include "core/stack.h"
+
+enum { BATCH_EVENTS = SWC_RING_EVENTS / 4, LARGEST_UNWOUND_STACK = 1 << 20 };
+
+struct storage {
+    struct swc_recorder recorder;
+    struct sw_event ring[SWC_RING_EVENTS];
+};
+
+__thread struct swc_recorder *swc_self;
+
+/* For threads that do not record: it always looks busy. */
+static struct swc_recorder disabled = {.frame = UINTPTR_MAX};
+static struct swc_recorder *recorders, *unclaimed_main;
+static unsigned running;
+static pthread_key_t thread_key;
+static uint32_t root_path;
+static struct swc_region root_region = {NULL, "", SW_PARADIGM_USER, SW_ROLE_ARTIFICIAL};
+static struct swc_region flush_region = {"TRACE BUFFER FLUSH", "", SW_PARADIGM_MEASUREMENT, SW_ROLE_ARTIFICIAL};
+
+unsigned swc_recorders_running(void) { return __atomic_load_n(&running, __ATOMIC_RELAXED); }
+
+void swc_recorder_disable(void) { swc_self = &disabled; }
+
+/* Locked. */
+static void drain(struct swc_recorder *thread)
+{
+    uint64_t head = __atomic_load_n(&thread->head, __ATOMIC_ACQUIRE);
+    for (uint64_t tail = thread->tail; tail < head;) {
+        struct sw_event *events = &thread->ring[tail % SWC_RING_EVENTS];
+        /* In pieces that stay in the first-level cache from one pass to the next. */
+        size_t count = SW_MIN(SW_MIN(head - tail, 512), SWC_RING_EVENTS - tail % SWC_RING_EVENTS);
+        uint32_t depth = thread->depth;
+        for (size_t i = 0; i < count; i++)
+            depth += (uint32_t)((events[i].shape.kind == SW_ENTER) - (events[i].shape.kind == SW_LEAVE));
+        thread->depth = depth;
+        thread->in_polls = events[count - 1].shape.kind == SW_POLL_BEGIN;
+        swc_output_events(thread->id, events, count);
+        tail += count;
+        __atomic_store_n(&thread->tail, tail, __ATOMIC_RELEASE);
+    }
+}
+
+/* Locked. */
+static void close_regions(struct swc_recorder *thread)
+{
+    drain(thread);
+    struct sw_event events[SWC_POLL_PATHS];
+    if (thread->in_polls)
+        swc_output_events(thread->id, events, swc_polls_summary(thread, events));
+    thread->in_polls = false;
+    for (uint64_t now = swc_now(); (int32_t)thread->depth > 0; thread->depth--)
+        swc_output_events(thread->id, &(struct sw_event){now, {.kind = SW_LEAVE}}, 1);
+}
+
+void swc_recorders_drain(void)
+{
+    for (struct swc_recorder *thread = recorders; thread; thread = thread->next)
+        drain(thread);
+}
+
+void swc_recorders_close(void)
+{
+    for (struct swc_recorder *thread = recorders; thread; thread = thread->next)
+        close_regions(thread);
+}
+
+/* Locked. */
+static struct swc_recorder *new_recorder(const char *name, uint64_t start)
+{
+    struct storage *storage = swc_pages_new(sizeof *storage);
+    struct swc_stack_cache *stacks = storage ? swc_stack_cache_new(root_path) : NULL;
+    if (!stacks) {
+        swc_pages_free(storage, sizeof *storage);
+        swc_output_define((struct sw_def){SW_DEF_FACT, .fact = {"warning", "A thread is missing: out of memory."}});
+        return NULL;
+    }
+    struct swc_recorder *thread = &storage->recorder;
+    *thread = (struct swc_recorder){.id = swc_output_define((struct sw_def){SW_DEF_THREAD, .thread = {name}}),
+                                    .limit = SWC_RING_EVENTS,
+                                    .mark = BATCH_EVENTS,
+                                    .ring = storage->ring,
+                                    .stacks = stacks,
+                                    .next = recorders,
+                                    .link = &recorders};
+    if (recorders)
+        recorders->link = &thread->next;
+    recorders = thread;
+    swc_emit(thread, start, (struct sw_shape){.kind = SW_ENTER, .id = root_path});
+    return thread;
+}
+
+/* Returns how many recording threads remain. */
+static unsigned retire(struct swc_recorder *thread)
+{
+    SWC_LOCKED;
+    swc_self = NULL;
+    close_regions(thread);
+    swc_output_end_thread(thread->id);
+    *thread->link = thread->next;
+    if (thread->next)
+        thread->next->link = thread->link;
+    swc_stack_cache_free(thread->stacks);
+    swc_pages_free(thread, sizeof(struct storage));
+    return __atomic_sub_fetch(&running, 1, __ATOMIC_RELAXED);
+}
+
+static void at_thread_exit(void *thread)
+{
+    if (thread == swc_self && swc_process_is_own() && retire(thread) == 0)
+        swc_flusher_follow_threads();
+}
+
+bool swc_recorders_start(const char *program, uint64_t start)
+{
+    root_region.name = program;
+    root_path = swc_path_of_region(0, &root_region);
+    if (pthread_key_create(&thread_key, at_thread_exit) == 0)
+        unclaimed_main = new_recorder("main", start);
+    return unclaimed_main;
+}
+
+static struct swc_recorder *take_recorder(void)
+{
+    SWC_LOCKED;
+    if (!swc_process_start())
+        return NULL;
+    struct swc_recorder *thread = unclaimed_main;
+    if (thread && syscall(SYS_gettid) == getpid()) {
+        unclaimed_main = NULL;
+    } else {
+        char name[17] = "";
+        prctl(PR_GET_NAME, name);
+        thread = new_recorder(name, swc_now());
+    }
+    __atomic_add_fetch(&running, thread != NULL, __ATOMIC_RELAXED);
+    return thread;
+}
+
+static struct swc_recorder *attach(void)
+{
+    SWC_KEEP_ERRNO;
+    if (!swc_process_is_own())
+        return NULL;
+    swc_recorder_disable();
+    struct swc_recorder *thread = take_recorder();
+    if (thread) {
+        pthread_setspecific(thread_key, thread);
+        swc_flusher_follow_threads();
+        swc_self = thread;
+    }
+    return thread;
+}
+
+/* An error handler may leave a call by longjmp or an exception. A later call from no deeper in the same stack
+ * shows that it did. */
+static bool was_abandoned(const struct swc_recorder *thread, uintptr_t frame)
+{
+    stack_t other;
+    return frame >= thread->frame && frame - thread->frame < LARGEST_UNWOUND_STACK && sigaltstack(NULL, &other) == 0 &&
+           !(other.ss_flags & SS_ONSTACK);
+}
+
+struct swc_recorder *swc_recorder_claim(uintptr_t frame)
+{
+    struct swc_recorder *thread = swc_self;
+    if (!thread)
+        return attach();
+    if (!was_abandoned(thread, frame))
+        return NULL;
+    thread->frame = frame;
+    if (thread->entered)
+        swc_emit(thread, swc_now(), (struct sw_shape){.kind = SW_LEAVE});
+    thread->entered = false;
+    return thread;
+}
+
+void swc_recorder_switch_root(bool on)
+{
+    struct swc_recorder *thread = swc_self;
+    if (!thread || thread->frame)
+        return;
+    thread->frame = UINTPTR_MAX;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    swc_polls_end(thread);
+    swc_emit(thread, swc_now(), on ? (struct sw_shape){SW_ENTER, .id = root_path} : (struct sw_shape){SW_LEAVE});
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread->frame = 0;
+}
+
+static void find_room(struct swc_recorder *thread)
+{
+    thread->limit = __atomic_load_n(&thread->tail, __ATOMIC_ACQUIRE) + SWC_RING_EVENTS;
+}
+
+void swc_recorder_make_room(struct swc_recorder *thread)
+{
+    find_room(thread);
+    if (thread->head == thread->limit) {
+        SWC_LOCKED;
+        drain(thread);
+        find_room(thread);
+    }
+}
+
+/* Returns the path that the stall is charged to. */
+static uint32_t flush_inline(struct swc_recorder *thread)
+{
+    SWC_LOCKED;
+    drain(thread);
+    return swc_path_of_region(root_path, &flush_region);
+}
+
+void swc_recorder_hand_over(struct swc_recorder *thread)
+{
+    find_room(thread);
+    bool can_wait = thread->limit - thread->head > BATCH_EVENTS;
+    if (!(can_wait && swc_process_has_spare_core() && swc_flusher_wake())) {
+        uint64_t start = swc_now();
+        uint32_t path = flush_inline(thread);
+        find_room(thread);
+        swc_emit(thread, start, (struct sw_shape){.kind = SW_ENTER, .id = path});
+        swc_emit(thread, swc_now(), (struct sw_shape){.kind = SW_LEAVE});
+    }
+    thread->mark = thread->head + BATCH_EVENTS;
+}
