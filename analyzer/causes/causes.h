@@ -1,0 +1,50 @@
+/* Finds what made each wait: delay costs, how waits spread, and the critical path.
+ *
+ * Going forward with the replay, each wait is joined with what the waiter and its cause did since they last
+ * synchronised, and the result is spilled. A backward pass over the spill hands each wait's cost to the delays
+ * and the earlier waits behind it. */
+#ifndef SW_CAUSES_CAUSES_H
+#define SW_CAUSES_CAUSES_H
+
+#include "replay/replay.h"
+
+struct sw_causes;
+
+enum sw_part {
+    SW_PART_SHORT_TERM, /* at the cause */
+    SW_PART_LONG_TERM,
+    SW_PART_DIRECT, /* at the waiter */
+    SW_PART_INDIRECT,
+    SW_PART_TERMINAL,
+    SW_PART_PROPAGATING,
+    SW_PART_OF_WAIT_END,
+    SW_PART_CRITICAL_PATH = SW_PART_OF_WAIT_END, /* these two belong to no class of waits */
+    SW_PART_WAITING,
+    SW_PART_END
+};
+
+/* The waits of a metric at one of the cube's nodes; or (node SW_NONE) at all that have no class of their own.
+ * Only the largest get their own. */
+struct sw_wait_class {
+    uint32_t metric, node;
+};
+
+struct sw_cause_value {
+    enum sw_part part;
+    struct sw_wait_class of;
+    uint32_t node, location;
+    double ns;
+};
+
+/* `between_two[metric]`: its waits involve just the waiter and the cause, so a delay costs at most its length. */
+struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster *roster, const bool *between_two);
+void sw_causes_free(struct sw_causes *causes);
+
+void sw_causes_add(struct sw_causes *causes, const struct sw_wait *waits, size_t count);
+/* At the end of each round, with the time that the replay calls settled. */
+struct sw_error *sw_causes_advance(struct sw_causes *causes, double settled_ns);
+/* After the replay. Reports every value above zero. */
+struct sw_error *sw_causes_finish(struct sw_causes *causes, void (*take)(void *context, const struct sw_cause_value *),
+                                  void *context);
+
+#endif

@@ -1,0 +1,223 @@
+/* The forward pass: takes waits in the order their causes happened, and links each to what both sides did. */
+#include <math.h>
+
+#include "causes/state.h"
+
+enum { FINALIZE = -1 }; /* in place of a metric: not a wait, but the entry of MPI_Finalize */
+
+struct sw_turn {
+    double time_ns;
+    const struct sw_wait *wait;
+};
+
+struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster *roster, const bool *between_two)
+{
+    struct sw_causes *causes = SW_NEW(struct sw_causes);
+    *causes = (struct sw_causes){roster, between_two, sw_calloc(roster->locations.count, sizeof(struct sw_follower))};
+    for (size_t i = 0; i < roster->locations.count; i++) {
+        struct sw_track *track = &causes->followers[i].track;
+        track->timeline = sw_replay_timeline(replay, i);
+        track->at_ns = track->timeline->start_ns;
+        track->start.enter_ns = -INFINITY;
+    }
+    return causes;
+}
+
+void sw_causes_add(struct sw_causes *causes, const struct sw_wait *waits, size_t count)
+{
+    for (const struct sw_wait *wait = waits; wait < waits + count; wait++) {
+        struct sw_wait *kept = SW_PUSH(causes->waits);
+        *kept = *wait;
+        /* A pattern may have changed the records that it passed. */
+        if ((uint32_t)wait->cause.location >= causes->roster->locations.count ||
+            wait->cause.location == wait->call.location ||
+            (uint32_t)wait->cause.path >= causes->followers[wait->cause.location].track.timeline->slots.count)
+            kept->cause.location = -1;
+        if ((uint32_t)wait->comm >= causes->roster->comms.count)
+            kept->comm = -1;
+    }
+}
+
+static double due_ns(const struct sw_wait *wait)
+{
+    double cause_ns = wait->cause.location < 0 ? wait->call.enter_ns : wait->cause.enter_ns;
+    return fmin(fmax(cause_ns, wait->call.enter_ns), wait->call.leave_ns);
+}
+
+/* A total order, since workers hand in their waits in any. */
+static int by_turn(const void *left, const void *right)
+{
+    const struct sw_turn *x = left, *y = right;
+    if (x->time_ns != y->time_ns)
+        return SW_ORDER(x->time_ns, y->time_ns);
+    const struct sw_wait *a = x->wait, *b = y->wait;
+    if (a->call.enter_ns != b->call.enter_ns)
+        return SW_ORDER(a->call.enter_ns, b->call.enter_ns);
+    return a->call.location != b->call.location ? SW_ORDER(a->call.location, b->call.location) : SW_ORDER(a, b);
+}
+
+static uint32_t node_of(const struct sw_track *track, uint32_t slot) { return track->timeline->slots.at[slot].node; }
+
+/* Reduces the cause's amounts to what they exceed the waiter's by. */
+static void subtract(struct sw_causes *causes, const struct sw_track *cause, const struct sw_track *waiter)
+{
+    SW_EACH (amount, causes->own) {
+        SW_EXTEND(causes->by_node, (size_t)node_of(waiter, amount->slot) + 1);
+        causes->by_node.at[node_of(waiter, amount->slot)] += amount->ns;
+    }
+    size_t kept = 0;
+    SW_EACH (amount, causes->other) {
+        uint32_t node = node_of(cause, amount->slot);
+        if (node < causes->by_node.count) {
+            double common_ns = SW_MIN(amount->ns, causes->by_node.at[node]);
+            causes->by_node.at[node] -= common_ns;
+            amount->ns -= common_ns;
+        }
+        if (amount->ns > 0)
+            causes->other.at[kept++] = *amount;
+    }
+    causes->other.count = kept;
+    SW_EACH (amount, causes->own)
+        causes->by_node.at[node_of(waiter, amount->slot)] = 0;
+}
+
+/* The part of a call that comes after the synchronisation. */
+static double tail_ns(const struct sw_wait *wait, const struct sw_site *own, const struct sw_site *other)
+{
+    return own->leave_ns - (wait->comm < 0 ? other->leave_ns : fmax(wait->first_end_ns, wait->cause.time_ns));
+}
+
+static void compare_sides(struct sw_causes *causes, const struct sw_wait *wait, struct sw_link *link)
+{
+    const struct sw_roster *roster = causes->roster;
+    const struct sw_site *call = &wait->call, *cause = &wait->cause;
+    struct sw_track *waiter = &causes->followers[call->location].track,
+                    *late = &causes->followers[cause->location].track;
+    sw_track_advance(late, cause->enter_ns);
+    struct sw_mark own_start = sw_track_last_with(waiter, roster, cause->location, call->enter_ns);
+    struct sw_mark start = sw_track_last_with(late, roster, call->location, cause->enter_ns);
+    sw_track_since(waiter, &own_start, &causes->own);
+    link->cause_waits_ns = sw_track_since(late, &start, &causes->other);
+    subtract(causes, late, waiter);
+    sw_track_since(late, &late->last_wait, &causes->stretch);
+    link->cause_start_ns = start.enter_ns;
+    link->cause_enter_ns = cause->enter_ns;
+    link->cause_last_link = causes->followers[cause->location].last_link;
+    link->delays = (uint32_t)causes->other.count;
+    link->stretch = (uint32_t)causes->stretch.count;
+    sw_track_meet(waiter, roster, cause->location, wait->comm, sw_track_mark(waiter, call, tail_ns(wait, call, cause)));
+    sw_track_meet(late, roster, call->location, wait->comm, sw_track_mark(late, cause, tail_ns(wait, cause, call)));
+}
+
+static void add_to_class(struct sw_causes *causes, struct sw_wait_class of, double ns)
+{
+    struct sw_map_entry *entry = sw_map_put(&causes->total_numbers, of.metric, of.node);
+    if (!entry->value) {
+        *SW_PUSH(causes->totals) = (struct sw_class_total){of};
+        entry->value = causes->totals.count;
+    }
+    causes->totals.at[entry->value - 1].ns += ns;
+}
+
+static struct sw_error *link_wait(struct sw_causes *causes, const struct sw_wait *wait)
+{
+    struct sw_follower *waiter = &causes->followers[wait->call.location];
+    struct sw_link link = {wait->ns,
+                           .enter_ns = wait->call.enter_ns,
+                           .location = (uint32_t)wait->call.location,
+                           .slot = (uint32_t)wait->call.path,
+                           .metric = (uint32_t)wait->metric,
+                           .cause = (uint32_t)wait->cause.location};
+    sw_track_advance(&waiter->track, wait->call.enter_ns);
+    causes->links++;
+    if (link.cause != SW_NONE) {
+        compare_sides(causes, wait, &link);
+        waiter->last_link = causes->links;
+    }
+    sw_track_mark(&waiter->track, &wait->call, 0);
+    link.own_ns = sw_track_wait(&waiter->track, wait);
+    add_to_class(causes, (struct sw_wait_class){link.metric, node_of(&waiter->track, link.slot)}, link.ns);
+
+    void *record;
+    SW_TRY(sw_spill_push(&causes->spill, sizeof link + (link.delays + link.stretch) * sizeof *link.shares, &record));
+    struct sw_share *share = ((struct sw_link *)memcpy(record, &link, sizeof link))->shares;
+    for (size_t i = 0; i < link.delays; i++)
+        *share++ = (struct sw_share){causes->other.at[i].slot, (float)causes->other.at[i].ns};
+    for (size_t i = 0; i < link.stretch; i++)
+        *share++ = (struct sw_share){causes->stretch.at[i].slot, (float)causes->stretch.at[i].ns};
+    return NULL;
+}
+
+static void end_path(struct sw_follower *follower, double time_ns, bool finalized)
+{
+    sw_track_advance(&follower->track, time_ns);
+    sw_track_since(&follower->track, &follower->track.last_wait, &follower->end_stretch);
+    follower->end_link = follower->last_link;
+    follower->end_ns = time_ns;
+    follower->ended = true;
+    follower->finalized = finalized;
+}
+
+/* MPI_Init synchronises everyone, and the critical path includes all of it. */
+static void note_init_and_finalize(struct sw_causes *causes, struct sw_follower *follower)
+{
+    struct sw_track *track = &follower->track;
+    const struct sw_site *init = &track->timeline->init, *finalize = &track->timeline->finalize;
+    if (!follower->started && init->location >= 0) {
+        follower->started = true;
+        sw_track_advance(track, init->enter_ns);
+        track->start = sw_track_mark(track, init, init->leave_ns - init->time_ns);
+        track->last_wait = sw_track_mark(track, init, INFINITY);
+    }
+    if (!follower->ending && finalize->location >= 0) {
+        follower->ending = true;
+        *SW_PUSH(causes->waits) = (struct sw_wait){*finalize, .cause.location = -1, .metric = FINALIZE};
+    }
+}
+
+struct sw_error *sw_causes_advance(struct sw_causes *causes, double settled_ns)
+{
+    size_t locations = causes->roster->locations.count;
+    for (size_t i = 0; i < locations; i++)
+        note_init_and_finalize(causes, &causes->followers[i]);
+
+    causes->turns.count = 0;
+    SW_EACH (wait, causes->waits)
+        if (due_ns(wait) < settled_ns)
+            *SW_PUSH(causes->turns) = (struct sw_turn){due_ns(wait), wait};
+    SW_SORT(causes->turns, by_turn);
+    SW_EACH (turn, causes->turns) {
+        if (turn->wait->metric == FINALIZE)
+            end_path(&causes->followers[turn->wait->call.location], turn->time_ns, true);
+        else
+            SW_TRY(link_wait(causes, turn->wait));
+    }
+    size_t kept = 0;
+    SW_EACH (wait, causes->waits)
+        if (due_ns(wait) >= settled_ns)
+            causes->waits.at[kept++] = *wait;
+    causes->waits.count = kept;
+
+    /* Tracks stay a round behind, for causes that happened a little before the call that learnt of them. */
+    for (size_t i = 0; i < locations; i++) {
+        struct sw_follower *follower = &causes->followers[i];
+        if (settled_ns == INFINITY && !follower->ended)
+            end_path(follower, follower->track.timeline->end_ns, false);
+        sw_track_settle(&follower->track, causes->settled_ns);
+    }
+    causes->settled_ns = settled_ns;
+    return NULL;
+}
+
+void sw_causes_free(struct sw_causes *causes)
+{
+    if (!causes)
+        return;
+    for (size_t i = 0; i < causes->roster->locations.count; i++) {
+        sw_track_release(&causes->followers[i].track);
+        free(causes->followers[i].end_stretch.at);
+    }
+    sw_spill_release(&causes->spill);
+    SW_FREE(causes->followers, causes->waits.at, causes->total_numbers.entries, causes->totals.at, causes->turns.at,
+            causes->own.at, causes->other.at, causes->stretch.at, causes->by_node.at, causes);
+}

@@ -1,0 +1,63 @@
+/* What the forward pass leaves for the backward pass. */
+#ifndef SW_CAUSES_STATE_H
+#define SW_CAUSES_STATE_H
+
+#include "causes/causes.h"
+#include "causes/spill.h"
+#include "causes/track.h"
+
+struct sw_share {
+    uint32_t slot;
+    float ns;
+};
+
+/* A wait joined with its cause. Links are numbered from 1 and spilled in an order in which each comes after
+ * the waits that helped to cause it. */
+struct sw_link {
+    double ns, own_ns; /* the wait, and the part of it that no other wait in the call covers */
+    double enter_ns;
+    double cause_start_ns, cause_enter_ns; /* the calls between which the cause fell behind */
+    double cause_waits_ns;                 /* its own waits in that time */
+    uint64_t cause_last_link;              /* its last wait before, or 0 */
+    uint32_t location, slot, metric;
+    uint32_t cause;   /* a location, or SW_NONE */
+    uint32_t delays;  /* first shares: how much longer than the waiter the cause was in each slot */
+    uint32_t stretch; /* then: all that the cause did since its last wait */
+    struct sw_share shares[];
+};
+
+struct sw_follower {
+    struct sw_track track;
+    uint64_t last_link;
+    bool started, ending;
+
+    /* Where a critical path that ends on this location would end, and what leads there. */
+    bool ended, finalized;
+    double end_ns;
+    uint64_t end_link;
+    sw_amounts end_stretch;
+};
+
+struct sw_class_total {
+    struct sw_wait_class of;
+    double ns;
+};
+
+struct sw_causes {
+    const struct sw_roster *roster;
+    const bool *between_two;
+    struct sw_follower *followers; /* by location */
+    SW_VEC(struct sw_wait) waits;  /* not yet linked */
+    double settled_ns;
+    struct sw_spill spill;
+    uint64_t links;
+    struct sw_map total_numbers; /* by metric and node: index + 1 */
+    SW_VEC(struct sw_class_total) totals;
+
+    /* Scratch. */
+    SW_VEC(struct sw_turn) turns;
+    sw_amounts own, other, stretch;
+    SW_VEC(double) by_node;
+};
+
+#endif

@@ -1,0 +1,187 @@
+#include "causes/track.h"
+
+#include <math.h>
+
+enum { WAITING = 0, FIRST_SLOT = 1, SPARE_VERSIONS = 256 };
+
+static void close_mark(struct sw_track *track)
+{
+    SW_EACH (wait, track->mark_waits) {
+        sw_history_add(&track->history, FIRST_SLOT + wait->slot, -wait->ns);
+        sw_history_add(&track->history, WAITING, wait->ns);
+    }
+    track->mark_waits.count = 0;
+    track->history.epoch++;
+    track->in_mark = false;
+}
+
+static inline void pass(struct sw_track *track, uint32_t slot, double end_ns)
+{
+    if (track->in_mark && end_ns > track->mark_leave_ns)
+        close_mark(track);
+    if (slot != SW_NONE)
+        sw_history_add(&track->history, FIRST_SLOT + slot, end_ns - track->at_ns);
+    track->at_ns = end_ns;
+}
+
+/* Returns the first segment that it did not pass, or NULL. */
+static const struct sw_segment *pass_segments(struct sw_track *track, double before_ns)
+{
+    const struct sw_timeline *timeline = track->timeline;
+    for (; track->next_segment < timeline->segments.count; track->next_segment++) {
+        const struct sw_segment *segment = &timeline->segments.at[track->next_segment];
+        if (segment->end_ns >= before_ns)
+            return segment;
+        if (segment->end_ns > track->at_ns)
+            pass(track, segment->slot, segment->end_ns);
+    }
+    return NULL;
+}
+
+void sw_track_advance(struct sw_track *track, double time_ns)
+{
+    const struct sw_segment *current = pass_segments(track, time_ns);
+    if (current && time_ns > track->at_ns)
+        pass(track, current->slot, time_ns);
+    if (track->in_mark && time_ns >= track->mark_leave_ns && time_ns > track->mark_enter_ns)
+        close_mark(track);
+}
+
+static int by_epoch(const void *a, const void *b) { return SW_ORDER(*(const uint64_t *)a, *(const uint64_t *)b); }
+
+static void tidy(struct sw_track *track)
+{
+    SW_VEC(uint64_t) epochs = {0};
+    *SW_PUSH(epochs) = 0;
+    *SW_PUSH(epochs) = track->start.epoch;
+    *SW_PUSH(epochs) = track->last_wait.epoch;
+    SW_EACH (marks, track->partners) {
+        *SW_PUSH(epochs) = marks->last.epoch;
+        *SW_PUSH(epochs) = marks->before.epoch;
+    }
+    SW_EACH (circle, track->circles) {
+        *SW_PUSH(epochs) = circle->marks.last.epoch;
+        *SW_PUSH(epochs) = circle->marks.before.epoch;
+    }
+    SW_SORT(epochs, by_epoch);
+    sw_history_keep(&track->history, epochs.at, epochs.count);
+    track->tidy_at = 2 * track->history.versions + epochs.count + track->history.accounts.count + SPARE_VERSIONS;
+    free(epochs.at);
+}
+
+void sw_track_settle(struct sw_track *track, double time_ns)
+{
+    pass_segments(track, time_ns);
+    SW_SHIFT(track->timeline->segments, track->next_segment);
+    track->next_segment = 0;
+    if (track->history.versions > track->tidy_at)
+        tidy(track);
+}
+
+double sw_track_since(const struct sw_track *track, const struct sw_mark *mark, sw_amounts *out)
+{
+    sw_history_since(&track->history, mark->epoch, out);
+    double waits_ns = 0, tail_ns = mark->epoch <= track->history.epoch ? mark->tail_ns : 0;
+    size_t kept = 0;
+    SW_EACH (amount, *out) {
+        if (amount->slot == WAITING) {
+            waits_ns = amount->ns;
+        } else if (amount->ns > 0) {
+            out->at[kept] = (struct sw_amount){amount->slot - FIRST_SLOT, amount->ns};
+            if (out->at[kept].slot == mark->slot) {
+                out->at[kept].ns += tail_ns;
+                tail_ns = 0;
+            }
+            kept++;
+        }
+    }
+    out->count = kept;
+    if (tail_ns > 0)
+        *SW_PUSH(*out) = (struct sw_amount){mark->slot, tail_ns};
+    return waits_ns;
+}
+
+struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns)
+{
+    if (!track->in_mark) {
+        track->in_mark = true;
+        track->mark_enter_ns = call->enter_ns;
+        track->mark_leave_ns = call->leave_ns;
+    }
+    tail_ns = fmin(fmax(tail_ns, 0), call->leave_ns - call->enter_ns);
+    return (struct sw_mark){call->enter_ns, tail_ns, track->history.epoch + 1, (uint32_t)call->path};
+}
+
+double sw_track_wait(struct sw_track *track, const struct sw_wait *wait)
+{
+    const struct sw_site *call = &wait->call;
+    double until_ns = fmin(wait->cause.location < 0 ? call->enter_ns + wait->ns : wait->cause.time_ns, call->leave_ns);
+    double ns = track->mark_waits.count ? fmax(fmin(wait->ns, until_ns - track->waited_until_ns), 0) : wait->ns;
+    track->waited_until_ns = fmax(track->waited_until_ns, until_ns);
+    *SW_PUSH(track->mark_waits) = (struct sw_amount){(uint32_t)call->path, ns};
+    SW_EXTEND(track->waiting_ns, (size_t)call->path + 1);
+    track->waiting_ns.at[call->path] += ns;
+    if (wait->cause.location >= 0) {
+        double waited_ns = 0;
+        SW_EACH (other, track->mark_waits)
+            waited_ns += other->ns;
+        track->last_wait = sw_track_mark(track, call, call->leave_ns - call->enter_ns - waited_ns);
+    }
+    return ns;
+}
+
+/* Of the two marks, the one before this call, if it is later than `best`. */
+static const struct sw_mark *improves(const struct sw_marks *marks, double enter_ns, const struct sw_mark *best)
+{
+    const struct sw_mark *mark = marks->last.enter_ns < enter_ns ? &marks->last : &marks->before;
+    return mark->epoch > best->epoch && mark->enter_ns < enter_ns ? mark : NULL;
+}
+
+struct sw_mark sw_track_last_with(const struct sw_track *track, const struct sw_roster *roster, int32_t other,
+                                  double enter_ns)
+{
+    const struct sw_mark *best = &track->start, *better;
+    uint64_t partner = sw_map_get(&track->partner_numbers, (uint32_t)other, 0);
+    if (partner && (better = improves(&track->partners.at[partner - 1], enter_ns, best)))
+        best = better;
+    SW_EACH (circle, track->circles)
+        if ((better = improves(&circle->marks, enter_ns, best)) &&
+            sw_roster_comm_contains(roster, circle->comm, roster->locations.at[other].member))
+            best = better;
+    return *best;
+}
+
+static struct sw_marks *marks_of_circle(struct sw_track *track, const struct sw_roster *roster, uint32_t comm)
+{
+    SW_EACH (circle, track->circles)
+        if (roster->comms.at[circle->comm].circle == roster->comms.at[comm].circle)
+            return &circle->marks;
+    *SW_PUSH(track->circles) = (struct sw_circle){comm};
+    return &track->circles.at[track->circles.count - 1].marks;
+}
+
+static struct sw_marks *marks_of_partner(struct sw_track *track, int32_t other)
+{
+    struct sw_map_entry *entry = sw_map_put(&track->partner_numbers, (uint32_t)other, 0);
+    if (!entry->value) {
+        *SW_PUSH(track->partners) = (struct sw_marks){0};
+        entry->value = track->partners.count;
+    }
+    return &track->partners.at[entry->value - 1];
+}
+
+void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32_t other, int32_t comm,
+                   struct sw_mark mark)
+{
+    struct sw_marks *marks = comm < 0 ? marks_of_partner(track, other) : marks_of_circle(track, roster, (uint32_t)comm);
+    if (marks->last.epoch != mark.epoch)
+        marks->before = marks->last;
+    marks->last = mark;
+}
+
+void sw_track_release(struct sw_track *track)
+{
+    sw_history_release(&track->history);
+    SW_FREE(track->mark_waits.at, track->waiting_ns.at, track->partner_numbers.entries, track->partners.at,
+            track->circles.at);
+}

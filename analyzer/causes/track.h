@@ -1,0 +1,66 @@
+/* A location as the forward pass follows it: how far it has come, and where it last synchronised with whom. */
+#ifndef SW_CAUSES_TRACK_H
+#define SW_CAUSES_TRACK_H
+
+#include "causes/history.h"
+#include "replay/replay.h"
+#include "util/map.h"
+
+/* A call at which the location synchronised. What follows it starts at its end, with `tail_ns` of the call. */
+struct sw_mark {
+    double enter_ns, tail_ns;
+    uint64_t epoch; /* 0: the start of the trace */
+    uint32_t slot;
+};
+
+/* One call can synchronise with the same partner twice, and both times count from the call before. */
+struct sw_marks {
+    struct sw_mark last, before;
+};
+
+struct sw_circle {
+    uint32_t comm;
+    struct sw_marks marks;
+};
+
+struct sw_track {
+    struct sw_timeline *timeline;
+    struct sw_history history; /* slot 0 is all waiting; the location's slots follow */
+    size_t next_segment, tidy_at;
+    double at_ns;
+
+    bool in_mark; /* the history is at the entry of a marked call, */
+    double mark_enter_ns, mark_leave_ns;
+    sw_amounts mark_waits; /* whose waits are not in it yet */
+    double waited_until_ns;
+    SW_VEC(double) waiting_ns; /* by slot */
+
+    struct sw_mark start, last_wait;
+    struct sw_map partner_numbers; /* by location: index + 1 */
+    SW_VEC(struct sw_marks) partners;
+    SW_VEC(struct sw_circle) circles;
+};
+
+/* Moves on to that time, if it has not passed it. */
+void sw_track_advance(struct sw_track *track, double time_ns);
+/* Moves on over the segments that end before that time, and frees what is no longer needed. */
+void sw_track_settle(struct sw_track *track, double time_ns);
+
+/* What the location has done since the mark, by slot, leaving out waits. Returns the sum of the waits. */
+double sw_track_since(const struct sw_track *track, const struct sw_mark *mark, sw_amounts *out);
+
+/* Marks the call that the track has been advanced to. */
+struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns);
+/* Notes a wait in the marked call, and returns the part of it that no other wait covers. */
+double sw_track_wait(struct sw_track *track, const struct sw_wait *wait);
+
+/* The last synchronisation with the other location before this call. */
+struct sw_mark sw_track_last_with(const struct sw_track *track, const struct sw_roster *roster, int32_t other,
+                                  double enter_ns);
+/* Notes a synchronisation with the other location, or if `comm` is not -1, with all its members. */
+void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32_t other, int32_t comm,
+                   struct sw_mark mark);
+
+void sw_track_release(struct sw_track *track);
+
+#endif

@@ -1,0 +1,188 @@
+/* One-sided communication. A post and a complete travel to their partners as messages with tags of their own,
+ * and each call under a lock asks the window's worker which release came last.
+ *
+ * In these transfers `remote` is the process's id of the window. */
+#include "replay/state.h"
+
+enum { TAG_POST = -10, TAG_COMPLETE = -11 };
+
+static struct sw_window *window_of(struct sw_actor *actor, uint32_t scope)
+{
+    while (actor->windows.count <= scope)
+        *SW_PUSH(actor->windows) = (struct sw_window){.last_post = SW_NO_SITE};
+    return &actor->windows.at[scope];
+}
+
+static struct sw_transfer *add(struct sw_location *location, enum sw_step_kind kind, const struct sw_shape *shape,
+                               const struct sw_resolved *resolved, double time_ns)
+{
+    uint32_t ref = sw_transfer_from(location->actor, shape, resolved);
+    struct sw_transfer *transfer = &location->actor->transfers.at[ref];
+    transfer->remote = shape->scope;
+    transfer->aux = (double)shape->aux;
+    transfer->answered |= kind != SW_STEP_PARTNER;
+    sw_add_step(location, kind, ref, time_ns);
+    return transfer;
+}
+
+static void add_partners(struct sw_location *location, const struct sw_shape *sync, uint32_t comm, double time_ns)
+{
+    const struct sw_roster *roster = location->actor->worker->replay->roster;
+    const struct sw_party *party = &roster->parties.at[roster->comms.at[comm].parties[0]];
+    const struct sw_group_def *group = sw_process_def(location->actor->member->process, SW_DEF_GROUP, sync->id);
+    for (uint32_t i = 0; group && i < group->size; i++) {
+        struct sw_shape shape = {SW_RMA_SYNC, sync->op, .scope = sync->scope,
+                                 .peer = (int32_t)sw_party_find(party, group->ranks[i]),
+                                 .tag = sync->op <= SW_EPOCH_START ? TAG_POST : TAG_COMPLETE};
+        struct sw_resolved resolved = sw_resolve(location, &shape);
+        add(location, SW_STEP_PARTNER, &shape, &resolved, time_ns);
+    }
+}
+
+void sw_read_rma(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                 double time_ns)
+{
+    if (shape->kind == SW_RMA_SYNC)
+        add_partners(location, shape, resolved->comm, time_ns);
+    enum sw_step_kind kind = shape->kind == SW_RMA_ACCESS     ? SW_STEP_ACCESS
+                             : shape->kind == SW_RMA_SYNC     ? SW_STEP_EPOCH
+                             : shape->kind == SW_LOCK_ACQUIRE ? SW_STEP_LOCK
+                                                              : SW_STEP_UNLOCK;
+    add(location, kind, shape, resolved, time_ns);
+}
+
+static void forget_accesses(struct sw_window *window)
+{
+    window->accesses.count = 0;
+    sw_map_clear(&window->accessed);
+}
+
+static void note_access(struct sw_window *window, int32_t target, double leave_ns)
+{
+    struct sw_map_entry *entry = sw_map_put(&window->accessed, (uint32_t)target, 0);
+    if (!entry->value) {
+        SW_PUSH(window->accesses)->target = target;
+        entry->value = window->accesses.count;
+    }
+    window->accesses.at[entry->value - 1].leave_ns = leave_ns;
+}
+
+void sw_publish_fence(struct sw_actor *actor, uint32_t scope, const struct sw_arrival *arrival)
+{
+    const struct sw_roster *roster = actor->worker->replay->roster;
+    struct sw_window *window = window_of(actor, scope);
+    struct sw_arrival mail = *arrival;
+    mail.is_access = true;
+    SW_EACH (access, window->accesses) {
+        mail.position = (uint32_t)access->target;
+        mail.end_ns = access->leave_ns;
+        if (mail.position < roster->parties.at[roster->comms.at[mail.comm].parties[0]].size)
+            sw_mail_arrival(actor->worker, &mail);
+    }
+    forget_accesses(window);
+}
+
+/* `ref` is the transfer that asks, or SW_NONE for a release. */
+static void mail_lock(struct sw_actor *actor, const struct sw_transfer *about, uint32_t ref, const struct sw_site *site,
+                      uint64_t lock)
+{
+    struct sw_worker *worker = actor->worker;
+    *SW_PUSH(worker->outbox[about->comm % worker->replay->opts.workers].locks) =
+        (struct sw_lock_mail){*site, about->comm, actor->index, ref, about->peer, lock == SW_LOCK_EXCLUSIVE};
+}
+
+/* Asks for the last release if the call is under a lock, and returns that lock or 0. */
+static uint64_t ask_for_release(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
+{
+    struct sw_transfer *transfer = &actor->transfers.at[ref];
+    const struct sw_window *window = window_of(actor, transfer->remote);
+    uint64_t lock = sw_map_get(&window->locks, (uint32_t)transfer->peer, 0);
+    lock = lock ? lock : sw_map_get(&window->locks, (uint32_t)SW_ANY, 0);
+    if (lock) {
+        transfer->answered = false;
+        transfer->holders++;
+        mail_lock(actor, transfer, ref, site, lock);
+    }
+    return lock;
+}
+
+static void publish_partner(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
+{
+    struct sw_transfer *transfer = &actor->transfers.at[ref];
+    const struct sw_window *window = window_of(actor, transfer->remote);
+    uint64_t access = sw_map_get(&window->accessed, (uint32_t)transfer->peer, 0);
+    /* A complete's `bytes` tell the target when the last access to it ended. */
+    transfer->bytes =
+        transfer->op == SW_EPOCH_COMPLETE && access ? window->accesses.at[access - 1].leave_ns : -INFINITY;
+    if (transfer->op == SW_EPOCH_POST || transfer->op == SW_EPOCH_COMPLETE)
+        sw_mail_send(actor, ref, site);
+    else
+        sw_post_receive(actor, ref, site);
+}
+
+void sw_publish_rma(struct sw_actor *actor, const struct sw_step *step, const struct sw_site *site)
+{
+    const struct sw_transfer *transfer = &actor->transfers.at[step->ref];
+    struct sw_window *window = window_of(actor, transfer->remote);
+    uint64_t lock;
+    if (step->kind == SW_STEP_PARTNER) {
+        publish_partner(actor, step->ref, site);
+    } else if (step->kind == SW_STEP_EPOCH) {
+        if (transfer->op == SW_EPOCH_COMPLETE)
+            forget_accesses(window);
+    } else if (step->kind == SW_STEP_ACCESS) {
+        if (!ask_for_release(actor, step->ref, site))
+            note_access(window, transfer->peer, site->leave_ns);
+    } else if (step->kind == SW_STEP_LOCK) {
+        sw_map_put(&window->locks, (uint32_t)transfer->peer, 0)->value =
+            transfer->op ? transfer->op : SW_LOCK_EXCLUSIVE;
+        ask_for_release(actor, step->ref, site);
+    } else if ((lock = ask_for_release(actor, step->ref, site)) != 0) {
+        mail_lock(actor, transfer, SW_NONE, site, lock);
+        sw_map_erase(&window->locks, sw_map_put(&window->locks, (uint32_t)transfer->peer, 0));
+    }
+}
+
+static void describe_partner(const struct sw_transfer *transfer, struct sw_rma *record)
+{
+    struct sw_site *last = transfer->op == SW_EPOCH_START ? &record->last_post : &record->last_complete;
+    bool known = transfer->answered && transfer->site.location >= 0;
+    record->partners++;
+    record->active_partners += transfer->bytes > -INFINITY;
+    if (transfer->op == SW_EPOCH_WAIT)
+        record->last_access_ns = fmax(record->last_access_ns, transfer->bytes);
+    if (known && (transfer->op == SW_EPOCH_START || transfer->op == SW_EPOCH_WAIT) &&
+        (last->location < 0 || transfer->site.enter_ns > last->enter_ns))
+        *last = transfer->site;
+}
+
+bool sw_describe_rma(struct sw_actor *actor, const struct sw_step *step, struct sw_rma *record)
+{
+    const struct sw_transfer *transfer = &actor->transfers.at[step->ref];
+    struct sw_window *window = window_of(actor, transfer->remote);
+    if (step->kind == SW_STEP_PARTNER) {
+        describe_partner(transfer, record);
+        return false;
+    }
+    record->op = transfer->op;
+    record->comm = (int32_t)transfer->comm;
+    record->peer = transfer->peer;
+    record->last_release = transfer->answered ? transfer->site : SW_NO_SITE;
+    if (step->kind == SW_STEP_ACCESS) {
+        record->kind = SW_RMA_ACCESS;
+        record->sent = transfer->bytes;
+        record->received = transfer->aux;
+        record->last_post = window->last_post;
+    } else if (step->kind != SW_STEP_EPOCH) {
+        record->kind = step->kind == SW_STEP_LOCK ? SW_LOCK_ACQUIRE : SW_LOCK_RELEASE;
+    } else {
+        record->kind = SW_RMA_SYNC;
+        if (transfer->op == SW_EPOCH_START)
+            window->last_post = record->last_post;
+        if (transfer->op == SW_EPOCH_COMPLETE) {
+            record->last_post = window->last_post;
+            window->last_post = SW_NO_SITE;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,318 @@
+/* What happens inside calls: events become steps, requests tie a start to its end, and the end of the call
+ * makes its steps known to other processes. */
+#include "replay/state.h"
+
+uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_shape *shape, const struct sw_resolved *resolved)
+{
+    uint32_t ref = sw_transfer_new(actor);
+    actor->transfers.at[ref] = (struct sw_transfer){.site.location = -1,
+                                                    .bytes = (double)shape->size,
+                                                    .number = -1,
+                                                    .comm = resolved->comm,
+                                                    .member = resolved->member,
+                                                    .peer = shape->peer,
+                                                    .peer_rank = resolved->peer_rank,
+                                                    .tag = shape->tag,
+                                                    .op = shape->op,
+                                                    .holders = 1,
+                                                    .after_loss = actor->after_loss,
+                                                    .answered = resolved->member == SW_NONE};
+    return ref;
+}
+
+static int64_t take_number(const struct sw_resolved *resolved)
+{
+    return resolved->count && *resolved->count >= 0 ? (*resolved->count)++ : -1;
+}
+
+static void drop_request(struct sw_actor *actor, struct sw_request request)
+{
+    if (request.kind == SW_COLL_BEGIN)
+        sw_attendance_drop(actor, request.ref);
+    else if (request.kind && request.ref != SW_NONE)
+        sw_transfer_drop(actor, request.ref);
+}
+
+/* The request takes over a hold. */
+static void open_request(struct sw_actor *actor, const struct sw_shape *start, uint32_t ref)
+{
+    SW_EXTEND(actor->requests, (size_t)start->id + 1);
+    drop_request(actor, actor->requests.at[start->id]);
+    actor->requests.at[start->id] = (struct sw_request){start->kind, ref};
+}
+
+/* What the request referred to, with its hold, if that kind of event started it; otherwise SW_NONE. */
+static uint32_t close_request(struct sw_actor *actor, uint32_t id, enum sw_kind started_by)
+{
+    if (id >= actor->requests.count)
+        return SW_NONE;
+    struct sw_request request = actor->requests.at[id];
+    actor->requests.at[id].kind = 0;
+    if (request.kind == started_by)
+        return request.ref;
+    drop_request(actor, request);
+    return SW_NONE;
+}
+
+uint64_t sw_drop_requests(struct sw_actor *actor)
+{
+    uint64_t open = 0;
+    SW_EACH (request, actor->requests) {
+        open += request->kind != 0;
+        drop_request(actor, *request);
+    }
+    actor->requests.count = 0;
+    return open;
+}
+
+static void start_send(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                       double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    struct sw_shape storage;
+    const struct sw_shape *end = shape->id ? sw_next_outcome(location, shape->id, &storage) : NULL;
+    uint32_t ref = sw_transfer_from(actor, shape, resolved);
+    struct sw_transfer *send = &actor->transfers.at[ref];
+    send->holders++;
+    if (end && end->kind == SW_CANCELLED) {
+        send->answered = true;
+    } else {
+        send->number = take_number(resolved);
+        actor->worker->counts.unmatched_sends += send->answered;
+    }
+    sw_add_step(location, SW_STEP_SEND, ref, time_ns);
+    if (shape->id)
+        open_request(actor, shape, ref);
+    else
+        sw_add_step(location, SW_STEP_SEND_DONE, ref, time_ns);
+}
+
+/* A posted receive, held by its step and by the caller. */
+static uint32_t post(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                     double time_ns)
+{
+    uint32_t ref = sw_transfer_from(location->actor, shape, resolved);
+    location->actor->transfers.at[ref].number = take_number(resolved);
+    location->actor->transfers.at[ref].holders++;
+    sw_add_step(location, SW_STEP_POST, ref, time_ns);
+    return ref;
+}
+
+/* Receives match in posting order, so this one joins the channel on which it will turn out to get its message. */
+static void start_receive(struct sw_location *location, const struct sw_shape *shape,
+                          const struct sw_resolved *resolved, double time_ns)
+{
+    struct sw_shape storage;
+    const struct sw_shape *end = sw_next_outcome(location, shape->id, &storage);
+    uint32_t ref = SW_NONE;
+    if (end == &storage && end->kind == SW_RECV) {
+        struct sw_resolved late = sw_resolve(location, end);
+        ref = post(location, end, &late, time_ns);
+    } else if (end && end->kind == SW_RECV) {
+        ref = post(location, end, &location->resolved.at[end - location->chunk.shapes], time_ns);
+    } else if (sw_has_envelope(shape) && !(end && end->kind == SW_CANCELLED)) {
+        ref = post(location, shape, resolved, time_ns);
+    } else if (!end) {
+        sw_forget_receive_counts(location);
+    }
+    open_request(location->actor, shape, ref);
+}
+
+static void end_receive(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                        double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    uint32_t ref = shape->id ? close_request(actor, shape->id, SW_RECV_POST) : post(location, shape, resolved, time_ns);
+    if (ref == SW_NONE) { /* its posting is lost, and with it its place in the channel */
+        ref = sw_transfer_from(actor, shape, resolved);
+        actor->transfers.at[ref].answered = true;
+    }
+    if (actor->transfers.at[ref].site.location < 0 || !actor->transfers.at[ref].answered)
+        actor->transfers.at[ref].bytes = (double)shape->size;
+    sw_add_step(location, SW_STEP_RECEIVE, ref, time_ns);
+}
+
+static void probe(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                  double time_ns)
+{
+    uint32_t ref = sw_transfer_from(location->actor, shape, resolved);
+    location->actor->transfers.at[ref].peeks = true;
+    location->actor->transfers.at[ref].number = resolved->count ? *resolved->count : -1;
+    sw_add_step(location, SW_STEP_PROBE, ref, time_ns);
+}
+
+static void begin_collective(struct sw_location *location, const struct sw_shape *shape,
+                             const struct sw_resolved *resolved, double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    const struct sw_roster *roster = actor->worker->replay->roster;
+    struct sw_attendance attendance = {.number = -1, .scope = shape->scope, .holders = shape->id ? 2 : 1};
+    attendance.record = (struct sw_meeting){.site.time_ns = time_ns,
+                                            .last = SW_NO_SITE,
+                                            .awaited = SW_NO_SITE,
+                                            .first_out = SW_NO_SITE,
+                                            .end_ns = INFINITY,
+                                            .first_end_ns = INFINITY,
+                                            .first_dependent_end_ns = INFINITY,
+                                            .last_access_ns = -INFINITY,
+                                            .sent = (double)shape->size,
+                                            .received = (double)shape->aux,
+                                            .op = shape->op,
+                                            .comm = (int32_t)resolved->comm,
+                                            .blocking = !shape->id};
+    if (resolved->comm != SW_NONE) {
+        const uint32_t *parties = roster->comms.at[resolved->comm].parties;
+        bool inter = parties[1] != SW_NONE;
+        attendance.record.comm_size =
+            (int32_t)(roster->parties.at[parties[0]].size + (inter ? roster->parties.at[parties[1]].size : 0));
+        attendance.record.is_root =
+            shape->peer == (inter ? SW_ROOT_SELF : (int32_t)actor->member->comms.at[shape->scope].rank);
+        SW_EXTEND(actor->meetings, (size_t)shape->scope + 1);
+        int64_t told = take_number(resolved), counted = actor->meetings.at[shape->scope]++;
+        attendance.number = actor->after_loss ? told : counted;
+    }
+    attendance.answered = attendance.number < 0;
+    actor->worker->counts.collectives++;
+    actor->worker->counts.unmatched_collectives += attendance.answered;
+
+    uint32_t ref = (uint32_t)actor->attendances.count;
+    if (actor->free_attendances.count)
+        actor->attendances.at[ref = actor->free_attendances.at[--actor->free_attendances.count]] = attendance;
+    else
+        *SW_PUSH(actor->attendances) = attendance;
+    sw_add_step(location, SW_STEP_ARRIVE, ref, time_ns);
+    if (shape->id) {
+        sw_next_outcome(location, shape->id, &(struct sw_shape){0});
+        open_request(actor, shape, ref);
+    } else {
+        location->open_meeting = ref;
+    }
+}
+
+static void end_collective(struct sw_location *location, const struct sw_shape *shape, double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    uint32_t ref = shape->id ? close_request(actor, shape->id, SW_COLL_BEGIN) : location->open_meeting;
+    if (ref == SW_NONE)
+        return;
+    if (!shape->id) {
+        actor->attendances.at[ref].holders++;
+        location->open_meeting = SW_NONE;
+    }
+    actor->attendances.at[ref].record.end_ns = time_ns;
+    sw_add_step(location, SW_STEP_DEPART, ref, time_ns);
+}
+
+void sw_read_operation(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                       double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    uint32_t ref;
+    switch (resolved->kind) {
+    case SW_SEND:
+        start_send(location, shape, resolved, time_ns);
+        break;
+    case SW_SEND_DONE:
+        if ((ref = close_request(actor, shape->id, SW_SEND)) != SW_NONE)
+            sw_add_step(location, SW_STEP_SEND_DONE, ref, time_ns);
+        break;
+    case SW_RECV_POST:
+        if (shape->id)
+            start_receive(location, shape, resolved, time_ns);
+        break;
+    case SW_RECV:
+        end_receive(location, shape, resolved, time_ns);
+        break;
+    case SW_CANCELLED:
+    case SW_FREED:
+        close_request(actor, shape->id, SW_KIND_END);
+        break;
+    case SW_PROBE:
+        probe(location, shape, resolved, time_ns);
+        break;
+    case SW_COLL_BEGIN:
+        begin_collective(location, shape, resolved, time_ns);
+        break;
+    case SW_COLL_END:
+        end_collective(location, shape, time_ns);
+        break;
+    case SW_RMA_ACCESS:
+    case SW_RMA_SYNC:
+    case SW_LOCK_ACQUIRE:
+    case SW_LOCK_RELEASE:
+        if (resolved->comm != SW_NONE)
+            sw_read_rma(location, shape, resolved, time_ns);
+        break;
+    case SW_IO:
+        ref = sw_transfer_from(actor, shape, resolved);
+        actor->transfers.at[ref].remote = shape->scope;
+        actor->transfers.at[ref].answered = true;
+        sw_add_step(location, SW_STEP_IO, ref, time_ns);
+        break;
+    case SW_LOST:
+        actor->worker->counts.lost_events += shape->size;
+        break;
+    default:
+        break;
+    }
+}
+
+static void arrive(struct sw_location *location, uint32_t ref, const struct sw_site *site)
+{
+    struct sw_actor *actor = location->actor;
+    struct sw_attendance *attendance = &actor->attendances.at[ref];
+    const struct sw_meeting *record = &attendance->record;
+    if (location->open_meeting == ref)
+        location->open_meeting = SW_NONE;
+    if (attendance->answered)
+        return;
+    const struct sw_roster *roster = actor->worker->replay->roster;
+    const struct sw_membership *membership = &actor->member->comms.at[attendance->scope];
+    uint32_t before = membership->side ? roster->parties.at[roster->comms.at[membership->comm].parties[0]].size : 0;
+    struct sw_arrival arrival = {*site,
+                                 record->blocking ? record->end_ns : INFINITY,
+                                 attendance->number,
+                                 membership->sources,
+                                 membership->comm,
+                                 actor->index,
+                                 ref,
+                                 before + membership->rank,
+                                 (uint16_t)record->op,
+                                 record->sent > 0,
+                                 record->received > 0,
+                                 record->is_root};
+    attendance->holders++;
+    if (record->op == SW_COLL_WIN_FENCE)
+        sw_publish_fence(actor, attendance->scope, &arrival);
+    sw_mail_arrival(actor->worker, &arrival);
+}
+
+void sw_publish_call(struct sw_location *location, struct sw_call call, size_t first_step)
+{
+    struct sw_actor *actor = location->actor;
+    struct sw_site site = sw_site_of(location, &call, 0);
+    for (size_t i = first_step; i < location->pending.count; i++) {
+        const struct sw_step *step = &location->pending.at[i];
+        site.time_ns = step->time_ns;
+        if (step->kind == SW_STEP_SEND) {
+            sw_mail_send(actor, step->ref, &site);
+        } else if (step->kind == SW_STEP_POST) {
+            sw_post_receive(actor, step->ref, &site);
+            sw_transfer_drop(actor, step->ref);
+            continue;
+        } else if (step->kind == SW_STEP_PROBE) {
+            sw_post_receive(actor, step->ref, &site);
+        } else if (step->kind == SW_STEP_ARRIVE) {
+            arrive(location, step->ref, &site);
+            sw_attendance_drop(actor, step->ref);
+            continue;
+        } else if (step->kind >= SW_STEP_ACCESS && step->kind <= SW_STEP_UNLOCK) {
+            sw_publish_rma(actor, step, &site);
+        }
+        *SW_PUSH(location->steps) = *step;
+        call.steps++;
+    }
+    location->pending.count = first_step;
+    if (call.steps || sw_wanted(actor->worker, SW_ON_call))
+        *SW_PUSH(location->calls) = call;
+}

@@ -1,0 +1,285 @@
+/* Reads a process's events up to the frontier: keeps each thread's stack and charges its time to slots. */
+#include "replay/state.h"
+
+/* A call is read to its end, even past the frontier, unless it holds more events than this. */
+enum { MOST_EVENTS_PAST_FRONTIER = 1 << 16 };
+
+static double with_logical_clock(struct sw_location *location, double time_ns)
+{
+    const struct sw_place *place = location->place;
+    for (; location->next_jump < place->jumps.count && place->jumps.at[location->next_jump].time_ns <= time_ns;)
+        location->level = place->jumps.at[location->next_jump++].level;
+    return location->next_jump ? sw_after_jump(location->level, time_ns) : time_ns;
+}
+
+static inline double time_of(struct sw_location *location, uint64_t ticks)
+{
+    double time_ns = sw_clock_ns(&location->actor->member->clock, ticks);
+    return SW_UNLIKELY(location->place->jumps.count) ? with_logical_clock(location, time_ns) : time_ns;
+}
+
+static inline void charge(struct sw_location *location, uint32_t slot, double until_ns)
+{
+    if (until_ns <= location->now_ns)
+        return;
+    if (SW_LIKELY(slot != SW_NONE))
+        location->timeline.slots.at[slot].time_ns += until_ns - location->now_ns;
+    location->now_ns = until_ns;
+    if (location->actor->worker->replay->sink.segments)
+        *SW_PUSH(location->timeline.segments) = (struct sw_segment){until_ns, slot};
+}
+
+static inline struct sw_frame *top_frame(const struct sw_location *location)
+{
+    return location->stack.count ? &location->stack.at[location->stack.count - 1] : NULL;
+}
+
+/* Where a frame's own time goes up to its next call, `to` (SW_NONE: up to its end). Next to a call that was
+ * found by unwinding, the function that ran is unknown, so the time goes to a gap. */
+static inline uint32_t own_slot(struct sw_location *location, const struct sw_frame *frame, uint32_t to, bool unwound)
+{
+    uint32_t from = frame->last_child;
+    if (from == SW_NONE)
+        return unwound ? sw_gap_slot(location, frame->slot, from, to) : frame->slot;
+    const struct sw_slot *last = &location->timeline.slots.at[from];
+    if (SW_LIKELY(last->next == to && last->next_gap != SW_NONE))
+        return last->next_gap;
+    uint32_t gap = sw_gap_slot(location, frame->slot, from, to);
+    location->timeline.slots.at[from].next = to;
+    return location->timeline.slots.at[from].next_gap = gap;
+}
+
+/* Charges the time between the polls of a run. */
+static void end_polling(struct sw_location *location)
+{
+    const struct sw_frame *frame = top_frame(location);
+    location->polling = false;
+    charge(location, frame ? own_slot(location, frame, frame->last_child, false) : SW_NONE, location->poll_end_ns);
+}
+
+static inline void charge_caller(struct sw_location *location, const struct sw_resolved *callee, double time_ns)
+{
+    struct sw_frame *frame = top_frame(location);
+    if (SW_UNLIKELY(!frame)) {
+        charge(location, SW_NONE, time_ns);
+        return;
+    }
+    bool unwound = callee->parent != frame->path && !location->open_calls;
+    charge(location, own_slot(location, frame, callee->slot, unwound), time_ns);
+    frame->last_child = unwound ? callee->slot : SW_NONE;
+}
+
+static inline void push_frame(struct sw_location *location, uint32_t slot, uint32_t path, double time_ns,
+                              uint64_t ticks)
+{
+    location->open_calls += location->timeline.slots.at[slot].is_call;
+    *SW_PUSH(location->stack) =
+        (struct sw_frame){time_ns, ticks, slot, path, (uint32_t)location->pending.count, SW_NONE};
+}
+
+static inline void enter(struct sw_location *location, const struct sw_resolved *callee, double time_ns, uint64_t ticks)
+{
+    if (SW_UNLIKELY(location->polling))
+        end_polling(location);
+    /* The collector's own work must not cut a gap in two: it is charged as if it came first. */
+    if (SW_LIKELY(!location->timeline.slots.at[callee->slot].is_overhead || !location->stack.count))
+        charge_caller(location, callee, time_ns);
+    location->timeline.slots.at[callee->slot].visits++;
+    push_frame(location, callee->slot, callee->id, time_ns, ticks);
+}
+
+static inline void leave(struct sw_location *location, double time_ns)
+{
+    if (SW_UNLIKELY(location->polling))
+        end_polling(location);
+    const struct sw_frame *frame = top_frame(location);
+    if (SW_UNLIKELY(!frame))
+        return;
+    const struct sw_slot *slot = &location->timeline.slots.at[frame->slot];
+    location->open_calls -= slot->is_call;
+    if (SW_UNLIKELY(slot->is_overhead))
+        charge(location, frame->slot, fmin(time_ns, location->now_ns + (time_ns - frame->enter_ns)));
+    else
+        charge(location, own_slot(location, frame, SW_NONE, false), time_ns);
+    location->stack.count--;
+    if (location->pending.count > frame->first_step || sw_wanted(location->actor->worker, SW_ON_call))
+        sw_publish_call(location, (struct sw_call){frame->enter_ns, time_ns, frame->slot, .is_visit = true},
+                        frame->first_step);
+}
+
+static void begin_polls(struct sw_location *location, const struct sw_resolved *poll, double time_ns)
+{
+    if (location->polling)
+        end_polling(location);
+    charge_caller(location, poll, time_ns);
+    location->poll_begin_ns = time_ns;
+}
+
+static void end_polls(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *poll,
+                      double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    double before_ns = location->now_ns;
+    charge(location, poll->slot, fmin(time_ns, before_ns + (double)shape->aux * actor->member->clock.scale));
+    location->timeline.slots.at[poll->slot].visits += (double)shape->size;
+    location->polling = true;
+    location->poll_end_ns = time_ns;
+    uint32_t ref = sw_transfer_from(actor, shape, poll);
+    actor->transfers.at[ref].aux = location->now_ns - before_ns;
+    sw_add_step(location, SW_STEP_POLLS, ref, time_ns);
+    sw_publish_call(location, (struct sw_call){location->poll_begin_ns, time_ns, poll->slot},
+                    location->pending.count - 1);
+}
+
+static uint32_t current_slot(struct sw_location *location)
+{
+    return location->stack.count ? top_frame(location)->slot : sw_path_slot(location, 0);
+}
+
+static inline void operate(struct sw_location *location, const struct sw_shape *shape,
+                           const struct sw_resolved *resolved, double time_ns)
+{
+    sw_read_operation(location, shape, resolved, time_ns);
+    size_t first = location->stack.count ? top_frame(location)->first_step : 0;
+    /* Outside any call, an operation counts as a call that takes no time. */
+    if (SW_UNLIKELY(!location->open_calls) && location->open_meeting == SW_NONE && location->pending.count > first)
+        sw_publish_call(location,
+                        (struct sw_call){location->pending.at[first].time_ns, time_ns, current_slot(location)}, first);
+}
+
+static void queue_raw(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                      double time_ns)
+{
+    if (!sw_kind_name(resolved->kind))
+        return;
+    bool has_path = shape->kind == SW_ENTER || shape->kind == SW_POLL_BEGIN || shape->kind == SW_POLL_END;
+    struct sw_call call = {time_ns, time_ns, has_path ? resolved->slot : current_slot(location), .is_raw = true};
+    if (!has_path && location->stack.count)
+        call.enter_ns = top_frame(location)->enter_ns;
+    double aux = (double)shape->aux * (shape->kind == SW_POLL_END ? location->actor->member->clock.scale : 1);
+    *SW_PUSH(location->raws) = (struct sw_raw){
+        sw_site_of(location, &call, time_ns),     (double)shape->size,     aux,         shape->kind, shape->op,
+        resolved->opens ? (int32_t)shape->id : 0, (int32_t)resolved->comm, shape->peer, shape->tag};
+    call.enter_ns = time_ns;
+    *SW_PUSH(location->calls) = call;
+}
+
+/* After lost events, takes over the stack that the chunk begins with. The lost time belongs to no slot. */
+static void resume(struct sw_location *location)
+{
+    const struct sw_chunk *chunk = &location->chunk;
+    size_t kept = 0;
+    while (kept < location->stack.count && kept < chunk->depth &&
+           location->stack.at[kept].path == chunk->stack[kept].shape.id &&
+           location->stack.at[kept].enter_ticks == chunk->stack[kept].time)
+        kept++;
+    while (location->stack.count > kept)
+        leave(location, fmax(location->now_ns, top_frame(location)->enter_ns));
+    if (location->polling)
+        end_polling(location);
+    double time_ns = time_of(location, chunk->times[0]);
+    charge(location, SW_NONE, time_ns);
+    location->poll_begin_ns = time_ns;
+    for (const struct sw_event *open = chunk->stack + kept; open < chunk->stack + chunk->depth; open++)
+        push_frame(location, sw_path_slot(location, open->shape.id), open->shape.id, time_ns, open->time);
+    sw_drop_requests(location->actor);
+    location->lost = false;
+}
+
+/* Regions that are still open end with the thread's last sign of life. */
+static void finish(struct sw_location *location)
+{
+    double end_ns = location->lost ? location->now_ns : time_of(location, location->place->thread->last_time);
+    while (location->stack.count)
+        leave(location, fmax(end_ns, top_frame(location)->enter_ns));
+    if (location->pending.count)
+        sw_publish_call(location, (struct sw_call){location->pending.at[0].time_ns, end_ns, current_slot(location)}, 0);
+    location->timeline.end_ns = end_ns;
+    location->finished = true;
+    sw_release_chunk(location);
+}
+
+/* When the next event happens, without loading its chunk. -INFINITY if only finish() is left to do. */
+static double next_time(struct sw_location *location)
+{
+    const struct sw_thread *thread = location->place->thread;
+    if (location->position < location->chunk.count)
+        return time_of(location, location->chunk.times[location->position]);
+    if (location->next_chunk < thread->chunk_count)
+        return time_of(location, thread->chunks[location->next_chunk].first_time);
+    return location->finished ? INFINITY : -INFINITY;
+}
+
+/* False if it stopped before the chunk's end. */
+static bool read_chunk(struct sw_location *location, double frontier_ns, size_t *spare)
+{
+    const struct sw_chunk chunk = location->chunk;
+    const bool raw = sw_wanted(location->actor->worker, SW_ON_event);
+    for (size_t i = location->position; i < chunk.count; location->position = ++i) {
+        double time_ns = time_of(location, chunk.times[i]);
+        if (SW_UNLIKELY(time_ns >= frontier_ns) && (!location->open_calls || !(*spare)--))
+            return false;
+        const struct sw_shape *shape = &chunk.shapes[chunk.codes[i]];
+        const struct sw_resolved *resolved = &location->resolved.at[chunk.codes[i]];
+        if (SW_UNLIKELY(raw))
+            queue_raw(location, shape, resolved, time_ns);
+        if (resolved->kind == SW_ENTER)
+            enter(location, resolved, time_ns, chunk.times[i]);
+        else if (resolved->kind == SW_LEAVE)
+            leave(location, time_ns);
+        else if (resolved->kind == SW_POLL_BEGIN)
+            begin_polls(location, resolved, time_ns);
+        else if (resolved->kind == SW_POLL_END)
+            end_polls(location, shape, resolved, time_ns);
+        else
+            operate(location, shape, resolved, time_ns);
+    }
+    return true;
+}
+
+static void read_location(struct sw_location *location, double frontier_ns)
+{
+    size_t spare = MOST_EVENTS_PAST_FRONTIER;
+    while (!location->finished && read_chunk(location, frontier_ns, &spare)) {
+        if (!location->open_calls && next_time(location) >= frontier_ns)
+            return;
+        if (!sw_next_chunk(location))
+            finish(location);
+        else if (location->lost)
+            resume(location);
+    }
+}
+
+/* Threads share their process's channels and requests, so their calls are read in the order they began. */
+static void read_interleaved(struct sw_location *locations, size_t count, double frontier_ns)
+{
+    SW_VEC(struct sw_location *) active = {0};
+    for (size_t i = 0; i < count; i++)
+        if (next_time(&locations[i]) < frontier_ns)
+            *SW_PUSH(active) = &locations[i];
+    while (active.count) {
+        size_t first = 0;
+        double first_ns = INFINITY, second_ns = INFINITY;
+        for (size_t i = 0; i < active.count; i++) {
+            double time_ns = next_time(active.at[i]);
+            second_ns = fmin(second_ns, fmax(first_ns, time_ns));
+            first = time_ns < first_ns ? i : first;
+            first_ns = fmin(first_ns, time_ns);
+        }
+        read_location(active.at[first], fmin(nextafter(second_ns, INFINITY), frontier_ns));
+        if (next_time(active.at[first]) >= frontier_ns)
+            active.at[first] = active.at[--active.count];
+    }
+    free(active.at);
+}
+
+void sw_read_actor(struct sw_actor *actor, double frontier_ns)
+{
+    const struct sw_process_info *info = actor->member->info;
+    struct sw_location *locations = actor->worker->replay->locations + actor->member->first_location;
+    if (info->communicating_threads > 1)
+        read_interleaved(locations, info->thread_count, frontier_ns);
+    else
+        for (size_t i = 0; i < info->thread_count; i++)
+            read_location(&locations[i], frontier_ns);
+}

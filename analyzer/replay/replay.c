@@ -1,0 +1,272 @@
+/* Shares the processes out among the workers and takes these through the rounds. */
+#include <sys/resource.h>
+
+#include "replay/state.h"
+
+enum { MOST_WORKERS = 256, MOST_OPEN_FILES = 128 };
+
+static void assign_actors(struct sw_replay *replay)
+{
+    const struct sw_roster *roster = replay->roster;
+    size_t count = roster->members.count, workers = replay->opts.workers, next = 0;
+    double done = 0;
+    for (size_t w = 0; w < workers; w++) {
+        struct sw_worker *worker = &replay->workers[w];
+        double share = (double)roster->event_count * (double)(w + 1) / (double)workers;
+        for (worker->first_actor = next; next + (workers - 1 - w) < count; next++) {
+            const struct sw_member *member = &roster->members.at[next];
+            double events = 0;
+            for (size_t i = 0; i < member->info->thread_count; i++)
+                events += (double)member->info->threads[i].event_count;
+            if (next > worker->first_actor && w + 1 < workers && done + events / 2 > share)
+                break;
+            done += events;
+            replay->actors[next] = (struct sw_actor){member, worker, (uint32_t)next};
+            replay->owners[next] = (uint16_t)w;
+        }
+        worker->end_actor = next;
+    }
+}
+
+static unsigned open_files_a_worker(unsigned workers)
+{
+    struct rlimit limit = {MOST_OPEN_FILES};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (unsigned)SW_MIN(limit.rlim_cur / 2, MOST_OPEN_FILES) / workers;
+}
+
+struct sw_replay *sw_replay_new(const struct sw_roster *roster, struct sw_calltree *tree, const struct sw_cube *cube,
+                                const struct sw_replay_opts *opts)
+{
+    struct sw_replay *replay = SW_NEW(struct sw_replay);
+    *replay = (struct sw_replay){roster, tree, cube, *opts, .start_gate = PTHREAD_MUTEX_INITIALIZER};
+    unsigned workers = (unsigned)SW_MIN(SW_MIN(opts->workers, MOST_WORKERS), roster->members.count);
+    workers = SW_MIN(workers, open_files_a_worker(1));
+    replay->opts.workers = workers = SW_MAX(workers, 1);
+    replay->actors = sw_calloc(roster->members.count, sizeof *replay->actors);
+    replay->owners = sw_calloc(roster->members.count, sizeof *replay->owners);
+    replay->locations = sw_calloc(roster->locations.count, sizeof *replay->locations);
+    replay->workers = sw_calloc(workers, sizeof *replay->workers);
+    for (unsigned w = 0; w < workers; w++)
+        replay->workers[w] = (struct sw_worker){replay, w, .decoder = sw_decoder_new(open_files_a_worker(workers)),
+                                                .outbox = sw_calloc(workers + 1, sizeof(struct sw_mailbox)),
+                                                .batch = SW_NEW(struct sw_batch)};
+    assign_actors(replay);
+    for (size_t i = 0; i < roster->locations.count; i++) {
+        const struct sw_place *place = &roster->locations.at[i];
+        double start_ns = sw_clock_ns(&roster->members.at[place->member].clock, place->thread->chunks[0].first_time);
+        replay->locations[i] = (struct sw_location){{.start_ns = start_ns, .init = SW_NO_SITE, .finalize = SW_NO_SITE},
+                                                    &replay->actors[place->member],
+                                                    place,
+                                                    (int32_t)i,
+                                                    .now_ns = start_ns,
+                                                    .open_meeting = SW_NONE};
+    }
+    sw_plan_rounds(replay);
+    return replay;
+}
+
+static void take_mail(struct sw_worker *worker, double frontier_ns, double horizon_ns)
+{
+    for (unsigned from = 0; from < worker->replay->opts.workers; from++) {
+        struct sw_mailbox *box = &worker->replay->workers[from].outbox[worker->index];
+        SW_EACH (mail, box->sends)
+            sw_take_send(worker, mail->to, &mail->send);
+        SW_EACH (arrival, box->arrivals)
+            sw_take_arrival(worker, arrival);
+        SW_EACH (mail, box->locks)
+            *SW_PUSH(worker->locks) = *mail;
+        box->sends.count = box->arrivals.count = box->locks.count = 0;
+    }
+    sw_expire_instances(worker, horizon_ns);
+    sw_answer_locks(worker, frontier_ns);
+}
+
+static void take_answers(struct sw_worker *worker)
+{
+    struct sw_actor *actors = worker->replay->actors;
+    for (unsigned from = 0; from < worker->replay->opts.workers; from++) {
+        struct sw_mailbox *box = &worker->replay->workers[from].outbox[worker->index];
+        SW_EACH (answer, box->answers[worker->parity])
+            sw_take_answer(&actors[answer->member], answer->transfer, &answer->site);
+        SW_EACH (summary, box->summaries[worker->parity])
+            sw_take_summary(&actors[summary->member], summary->attendance, &summary->record);
+        box->answers[worker->parity].count = box->summaries[worker->parity].count = 0;
+    }
+    worker->parity ^= 1;
+}
+
+#define EACH_ACTOR(actor, worker)                                                                                      \
+    for (struct sw_actor *actor = (worker)->replay->actors + (worker)->first_actor;                                    \
+         actor < (worker)->replay->actors + (worker)->end_actor; actor++)
+
+static struct sw_location *thread_of(const struct sw_actor *actor, size_t index)
+{
+    return &actor->worker->replay->locations[actor->member->first_location + index];
+}
+
+static void wait_for_all(struct sw_replay *replay)
+{
+    if (replay->opts.workers > 1)
+        pthread_barrier_wait(&replay->barrier);
+}
+
+/* The part of a round that one worker does for all. */
+static struct sw_error *end_round(struct sw_replay *replay, double frontier_ns, double horizon_ns)
+{
+    double settled_ns = frontier_ns;
+    for (size_t i = 0; i < replay->roster->locations.count; i++)
+        if (replay->locations[i].calls.count)
+            settled_ns = fmin(settled_ns, replay->locations[i].calls.at[0].enter_ns);
+    if (replay->sink.segments || frontier_ns == INFINITY)
+        sw_name_gaps(replay);
+    return replay->sink.round ? replay->sink.round(replay->sink.context, fmax(settled_ns, horizon_ns)) : NULL;
+}
+
+/* False if some worker has failed. `failed` is set only before the first barrier and read only after it, so
+ * that all workers stop in the same round. */
+static bool run_round(struct sw_worker *worker, size_t round)
+{
+    struct sw_replay *replay = worker->replay;
+    double frontier_ns = replay->frontiers.at[round];
+    double horizon_ns = round >= SW_HOLD_ROUNDS ? replay->frontiers.at[round - SW_HOLD_ROUNDS] : -INFINITY;
+    if (frontier_ns == INFINITY)
+        horizon_ns = INFINITY;
+
+    EACH_ACTOR (actor, worker)
+        sw_read_actor(actor, frontier_ns);
+    if (worker->error)
+        replay->failed = true;
+    wait_for_all(replay);
+    if (replay->failed)
+        return false;
+    take_mail(worker, frontier_ns, horizon_ns);
+    wait_for_all(replay);
+    take_answers(worker);
+    EACH_ACTOR (actor, worker) {
+        sw_mark_overtaking_sends(actor);
+        for (size_t i = 0; i < actor->member->info->thread_count; i++)
+            sw_deliver_calls(thread_of(actor, i), frontier_ns, horizon_ns);
+    }
+    if (replay->sink.round || frontier_ns == INFINITY) {
+        wait_for_all(replay);
+        if (worker->index == 0 && !worker->error)
+            worker->error = end_round(replay, frontier_ns, horizon_ns);
+        wait_for_all(replay);
+    }
+    return true;
+}
+
+static void *work(void *argument)
+{
+    struct sw_worker *worker = argument;
+    struct sw_replay *replay = worker->replay;
+    pthread_mutex_lock(&replay->start_gate);
+    pthread_mutex_unlock(&replay->start_gate);
+    if (replay->start_failed)
+        return NULL;
+    for (size_t round = 0; round < replay->frontiers.count; round++) {
+        if (worker->index == 0 && replay->opts.progress)
+            replay->opts.progress(replay->opts.progress_context, (double)round / (double)replay->frontiers.count);
+        if (!run_round(worker, round))
+            return NULL;
+    }
+    EACH_ACTOR (actor, worker) {
+        for (size_t i = 0; i < actor->member->info->thread_count; i++)
+            sw_deliver_profile(thread_of(actor, i));
+        worker->counts.unmatched_sends += actor->open_sends.count;
+        worker->counts.open_requests += sw_drop_requests(actor);
+    }
+    return NULL;
+}
+
+static struct sw_error *run_workers(struct sw_replay *replay)
+{
+    unsigned started = 1;
+    int failure = 0;
+    pthread_barrier_init(&replay->barrier, NULL, replay->opts.workers);
+    pthread_mutex_lock(&replay->start_gate);
+    while (started < replay->opts.workers &&
+           !(failure = pthread_create(&replay->workers[started].thread, NULL, work, &replay->workers[started])))
+        started++;
+    replay->start_failed = failure != 0;
+    pthread_mutex_unlock(&replay->start_gate);
+    work(&replay->workers[0]);
+    for (unsigned w = 1; w < started; w++)
+        pthread_join(replay->workers[w].thread, NULL);
+    pthread_barrier_destroy(&replay->barrier);
+    return failure
+               ? sw_error_new("cannot start %u threads: %s; try a smaller -j", replay->opts.workers, strerror(failure))
+               : NULL;
+}
+
+struct sw_error *sw_replay_run(struct sw_replay *replay, const struct sw_sink *sink, struct sw_replay_counts *counts)
+{
+    replay->sink = *sink;
+    struct sw_error *error = run_workers(replay);
+    *counts = (struct sw_replay_counts){0};
+    for (struct sw_worker *worker = replay->workers; worker < replay->workers + replay->opts.workers; worker++) {
+        counts->messages += worker->counts.messages;
+        counts->unmatched_sends += worker->counts.unmatched_sends;
+        counts->unmatched_receives += worker->counts.unmatched_receives;
+        counts->collectives += worker->counts.collectives;
+        counts->unmatched_collectives += worker->counts.unmatched_collectives;
+        counts->open_requests += worker->counts.open_requests;
+        counts->damaged_chunks += worker->counts.damaged_chunks;
+        counts->lost_events += worker->counts.lost_events;
+        if (error)
+            sw_error_free(worker->error);
+        else
+            error = worker->error;
+    }
+    return error;
+}
+
+unsigned sw_replay_workers(const struct sw_replay *replay) { return replay->opts.workers; }
+
+struct sw_timeline *sw_replay_timeline(struct sw_replay *replay, size_t location)
+{
+    return &replay->locations[location].timeline;
+}
+
+static void release_location(struct sw_location *location)
+{
+    sw_release_chunk(location);
+    SW_FREE(location->timeline.slots.at, location->timeline.segments.at, location->stack.at,
+            location->slots_by_node.entries, location->gaps.entries, location->slots_by_path.at, location->pending.at,
+            location->calls.at, location->steps.at, location->raws.at);
+}
+
+static void release_actor(struct sw_actor *actor)
+{
+    SW_EACH (window, actor->windows)
+        SW_FREE(window->accesses.at, window->accessed.entries, window->locks.entries);
+    SW_FREE(actor->requests.at, actor->transfers.at, actor->open_sends.at, actor->channels.entries,
+            actor->attendances.at, actor->free_attendances.at, actor->meetings.at, actor->windows.at);
+}
+
+static void release_worker(struct sw_worker *worker)
+{
+    for (struct sw_mailbox *box = worker->outbox; box < worker->outbox + worker->replay->opts.workers; box++)
+        SW_FREE(box->sends.at, box->arrivals.at, box->locks.at, box->answers[0].at, box->answers[1].at,
+                box->summaries[0].at, box->summaries[1].at);
+    SW_EACH (instance, worker->instances)
+        free(instance->arrivals.at);
+    sw_decoder_free(worker->decoder);
+    SW_FREE(worker->outbox, worker->batch, worker->request_ends.at, worker->instance_numbers.entries,
+            worker->instances.at, worker->free_instances.at, worker->seats.at, worker->accesses.at, worker->locks.at,
+            worker->release_numbers.entries, worker->releases.at);
+}
+
+void sw_replay_free(struct sw_replay *replay)
+{
+    if (!replay)
+        return;
+    for (size_t i = 0; i < replay->roster->locations.count; i++)
+        release_location(&replay->locations[i]);
+    for (size_t i = 0; i < replay->roster->members.count; i++)
+        release_actor(&replay->actors[i]);
+    for (unsigned w = 0; w < replay->opts.workers; w++)
+        release_worker(&replay->workers[w]);
+    SW_FREE(replay->locations, replay->actors, replay->workers, replay->owners, replay->frontiers.at, replay);
+}

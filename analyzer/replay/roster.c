@@ -1,0 +1,189 @@
+#include "replay/roster.h"
+
+#include <math.h>
+
+#include "util/map.h"
+
+enum { LARGEST_WORLD = 1 << 24 };
+
+struct keys {
+    struct sw_intern parties, comms, circles;
+};
+
+uint32_t sw_roster_member(const struct sw_roster *roster, uint32_t job, int32_t world_rank)
+{
+    if (job >= roster->jobs.count || (size_t)world_rank >= roster->jobs.at[job].members.count)
+        return SW_NONE;
+    return roster->jobs.at[job].members.at[world_rank] - 1;
+}
+
+static int by_number(const void *a, const void *b) { return SW_ORDER(*(const uint64_t *)a, *(const uint64_t *)b); }
+
+static int by_high_half(const void *a, const void *b)
+{
+    return SW_ORDER(*(const uint64_t *)a >> 32, *(const uint64_t *)b >> 32);
+}
+
+uint32_t sw_party_find(const struct sw_party *party, int32_t world_rank)
+{
+    uint64_t key = sw_pair((uint32_t)world_rank, 0);
+    const uint64_t *found = bsearch(&key, party->by_rank, party->size, sizeof key, by_high_half);
+    return found ? (uint32_t)*found : SW_NONE;
+}
+
+bool sw_roster_comm_contains(const struct sw_roster *roster, uint32_t comm, uint32_t member)
+{
+    const struct sw_process_info *info = roster->members.at[member].info;
+    for (size_t side = 0; side < 2 && roster->comms.at[comm].parties[side] != SW_NONE; side++) {
+        const struct sw_party *party = &roster->parties.at[roster->comms.at[comm].parties[side]];
+        if (party->job == info->job && sw_party_find(party, info->def.rank) != SW_NONE)
+            return true;
+    }
+    return false;
+}
+
+static uint32_t party_of(struct sw_roster *roster, struct keys *keys, uint32_t job, const struct sw_group_def *group)
+{
+    uint64_t key[] = {job, (uintptr_t)group->ranks};
+    uint32_t number = sw_intern(&keys->parties, key, sizeof key);
+    if (number < roster->parties.count)
+        return number;
+    struct sw_party party = {group->ranks, group->size, job, .by_rank = sw_calloc(group->size, sizeof(uint64_t))};
+    for (uint32_t i = 0; i < group->size; i++) {
+        party.by_rank[i] = sw_pair((uint32_t)group->ranks[i], i);
+        party.traced += sw_roster_member(roster, job, group->ranks[i]) != SW_NONE;
+    }
+    qsort(party.by_rank, party.size, sizeof *party.by_rank, by_number);
+    *SW_PUSH(roster->parties) = party;
+    return number;
+}
+
+static struct sw_membership join_comm(struct sw_roster *roster, struct keys *keys, uint32_t index, uint32_t id)
+{
+    const struct sw_member *member = &roster->members.at[index];
+    const struct sw_membership unknown = {SW_NONE};
+    const struct sw_comm_def *def = sw_process_def(member->process, SW_DEF_COMM, id);
+    uint32_t job = member->info->job;
+    if (!def || sw_roster_member(roster, job, member->info->def.rank) != index)
+        return unknown;
+    const struct sw_group_def *group = sw_process_def(member->process, SW_DEF_GROUP, def->group);
+    const struct sw_group_def *remote = sw_process_def(member->process, SW_DEF_GROUP, def->remote_group);
+    uint32_t parent = member->comms.at[def->parent].comm;
+    if (!group || (def->remote_group && !remote) || (def->parent && parent == SW_NONE))
+        return unknown;
+    uint32_t own = party_of(roster, keys, job, group), other = remote ? party_of(roster, keys, job, remote) : SW_NONE;
+    uint32_t rank = sw_party_find(&roster->parties.at[own], member->info->def.rank);
+    if (rank == SW_NONE)
+        return unknown;
+
+    struct sw_comm comm = {{SW_MIN(own, other), SW_MAX(own, other)}};
+    comm.circle = sw_intern(&keys->circles, comm.parties, sizeof comm.parties);
+    uint64_t key[] = {comm.circle, def->kind, parent, def->number};
+    uint32_t number = sw_intern(&keys->comms, key, sizeof key);
+    if (number == roster->comms.count)
+        *SW_PUSH(roster->comms) = comm;
+    return (struct sw_membership){number, own > other, rank,
+                                  sw_process_def(member->process, SW_DEF_GROUP, def->sources)};
+}
+
+static void add_member(struct sw_roster *roster, const struct sw_process *process)
+{
+    const struct sw_process_info *info = sw_process_info(process);
+    uint32_t index = (uint32_t)roster->members.count;
+    *SW_PUSH(roster->members) = (struct sw_member){
+        process, info, .host = sw_intern(&roster->hosts, info->def.host, strlen(info->def.host)),
+        .first_location = (uint32_t)roster->locations.count, .clock.scale = 1e9 / (double)info->def.ticks_per_second};
+    for (size_t i = 0; i < info->thread_count; i++) {
+        *SW_PUSH(roster->locations) = (struct sw_place){index, &info->threads[i]};
+        roster->event_count += info->threads[i].event_count;
+    }
+    if (info->def.rank < 0 || info->def.rank >= LARGEST_WORLD)
+        return;
+    SW_EXTEND(roster->jobs, (size_t)info->job + 1);
+    struct sw_job *job = &roster->jobs.at[info->job];
+    SW_EXTEND(job->members, (size_t)info->def.rank + 1);
+    if (!job->members.at[info->def.rank])
+        job->members.at[info->def.rank] = index + 1;
+    job->size = SW_MAX(job->size, SW_MAX(SW_MIN(info->def.world_size, LARGEST_WORLD), (uint32_t)job->members.count));
+}
+
+static void number_ranks(struct sw_roster *roster)
+{
+    uint32_t next = 0;
+    SW_EACH (job, roster->jobs) {
+        job->first_rank = (int32_t)next;
+        next += job->size;
+    }
+    for (uint32_t i = 0; i < roster->members.count; i++) {
+        const struct sw_process_info *info = roster->members.at[i].info;
+        bool ranked = sw_roster_member(roster, info->job, info->def.rank) == i;
+        roster->members.at[i].rank = ranked ? roster->jobs.at[info->job].first_rank + info->def.rank : (int32_t)next++;
+    }
+}
+
+void sw_roster_zero_clocks(struct sw_roster *roster)
+{
+    double start_ns = INFINITY;
+    SW_EACH (place, roster->locations)
+        start_ns =
+            fmin(start_ns, sw_clock_ns(&roster->members.at[place->member].clock, place->thread->chunks[0].first_time));
+    SW_EACH (member, roster->members)
+        member->clock.offset_ns -= isfinite(start_ns) ? start_ns : 0;
+}
+
+double sw_roster_span_ns(const struct sw_roster *roster)
+{
+    double end_ns = 0;
+    SW_EACH (place, roster->locations)
+        end_ns = fmax(end_ns, sw_clock_ns(&roster->members.at[place->member].clock, place->thread->last_time));
+    return end_ns;
+}
+
+/* Ticks count from the earliest, because a double cannot hold nanoseconds since 1970. */
+static void set_origins(struct sw_roster *roster)
+{
+    uint64_t origin = UINT64_MAX;
+    SW_EACH (place, roster->locations)
+        origin = SW_MIN(origin, place->thread->chunks[0].first_time);
+    SW_EACH (member, roster->members)
+        member->clock.origin = origin;
+}
+
+struct sw_roster *sw_roster_new(const struct sw_trace *trace)
+{
+    struct sw_roster *roster = SW_NEW(struct sw_roster);
+    roster->trace = trace;
+    for (size_t i = 0; i < sw_trace_process_count(trace); i++)
+        add_member(roster, sw_trace_process(trace, i));
+    number_ranks(roster);
+    set_origins(roster);
+
+    struct keys keys = {0};
+    for (uint32_t i = 0; i < roster->members.count; i++) {
+        struct sw_member *member = &roster->members.at[i];
+        for (uint32_t id = 0; id <= sw_process_def_count(member->process, SW_DEF_COMM); id++) {
+            struct sw_membership membership = join_comm(roster, &keys, i, id);
+            *SW_PUSH(member->comms) = membership;
+        }
+    }
+    sw_intern_release(&keys.parties);
+    sw_intern_release(&keys.comms);
+    sw_intern_release(&keys.circles);
+    return roster;
+}
+
+void sw_roster_free(struct sw_roster *roster)
+{
+    if (!roster)
+        return;
+    SW_EACH (member, roster->members)
+        free(member->comms.at);
+    SW_EACH (place, roster->locations)
+        free(place->jumps.at);
+    SW_EACH (job, roster->jobs)
+        free(job->members.at);
+    SW_EACH (party, roster->parties)
+        free(party->by_rank);
+    sw_intern_release(&roster->hosts);
+    SW_FREE(roster->members.at, roster->locations.at, roster->jobs.at, roster->parties.at, roster->comms.at, roster);
+}

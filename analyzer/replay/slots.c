@@ -1,0 +1,65 @@
+/* Numbers the call paths and gaps that a location has been in, densely and in its own order. */
+#include "replay/state.h"
+
+static bool is_call(const struct sw_cube_region *region)
+{
+    if (region->paradigm == SW_PARADIGM_USER || region->paradigm == SW_PARADIGM_MEASUREMENT)
+        return false;
+    return region->role != SW_ROLE_ARTIFICIAL && region->role != SW_ROLE_PARALLEL &&
+           region->role != SW_ROLE_WORKSHARE && region->role != SW_ROLE_TASK;
+}
+
+uint32_t sw_path_slot(struct sw_location *location, uint32_t path)
+{
+    const struct sw_actor *actor = location->actor;
+    if (path > sw_process_def_count(actor->member->process, SW_DEF_PATH))
+        path = 0;
+    SW_EXTEND(location->slots_by_path, (size_t)path + 1);
+    if (location->slots_by_path.at[path])
+        return location->slots_by_path.at[path] - 1;
+
+    const struct sw_replay *replay = actor->worker->replay;
+    uint32_t node = sw_calltree_node(replay->tree, actor->index, path);
+    struct sw_map_entry *entry = sw_map_put(&location->slots_by_node, node, 0);
+    if (!entry->value) {
+        const struct sw_cube_region *region = &replay->cube->regions.at[replay->cube->nodes.at[node].region];
+        *SW_PUSH(location->timeline.slots) =
+            (struct sw_slot){.node = node,
+                             .next_gap = SW_NONE,
+                             .is_call = is_call(region),
+                             .is_overhead = region->paradigm == SW_PARADIGM_MEASUREMENT};
+        entry->value = location->timeline.slots.count;
+    }
+    location->slots_by_path.at[path] = (uint32_t)entry->value;
+    return (uint32_t)entry->value - 1;
+}
+
+uint32_t sw_gap_slot(struct sw_location *location, uint32_t within, uint32_t from, uint32_t to)
+{
+    struct sw_map_entry *entry = sw_map_put(&location->gaps, within, sw_pair(from, to));
+    if (!entry->value) {
+        *SW_PUSH(location->timeline.slots) =
+            (struct sw_slot){.node = SW_NONE, .within = within, .from = from, .to = to};
+        entry->value = location->timeline.slots.count;
+    }
+    return (uint32_t)entry->value - 1;
+}
+
+static uint32_t node_of(const struct sw_timeline *timeline, uint32_t slot)
+{
+    return slot == SW_NONE ? SW_NONE : timeline->slots.at[slot].node;
+}
+
+void sw_name_gaps(struct sw_replay *replay)
+{
+    for (size_t i = 0; i < replay->roster->locations.count; i++) {
+        struct sw_location *location = &replay->locations[i];
+        struct sw_timeline *timeline = &location->timeline;
+        for (; location->named_slots < timeline->slots.count; location->named_slots++) {
+            struct sw_slot *slot = &timeline->slots.at[location->named_slots];
+            if (slot->node == SW_NONE)
+                slot->node = sw_calltree_gap(replay->tree, node_of(timeline, slot->within),
+                                             node_of(timeline, slot->from), node_of(timeline, slot->to));
+        }
+    }
+}

@@ -1,0 +1,367 @@
+/* The replay's own state, and the steps that its files offer each other.
+ *
+ * A round has three phases with a barrier after the first two. Each worker reads its processes' calls that begin
+ * before the frontier and mails what others must know; then takes its mail and answers; then takes the answers
+ * and delivers the calls whose partners are known. Mail to oneself is handled at once. */
+#ifndef SW_REPLAY_STATE_H
+#define SW_REPLAY_STATE_H
+
+#include <math.h>
+#include <pthread.h>
+
+#include "replay/replay.h"
+#include "util/map.h"
+
+#define SW_NO_SITE ((struct sw_site){.location = -1})
+
+/* A call whose partners stay unknown is given up this many rounds after it ended. That bounds memory. */
+enum { SW_HOLD_ROUNDS = 8 };
+
+/* A shape of the current chunk with its ids looked up. */
+struct sw_resolved {
+    uint16_t kind;
+    int8_t opens;      /* 1 if it starts a request, -1 if it ends one */
+    uint32_t id;       /* the shape's */
+    uint32_t slot;     /* of an ENTER or a poll, */
+    uint32_t parent;   /* and the path that it continues */
+    uint32_t comm;     /* SW_NONE if unknown */
+    uint32_t member;   /* the peer, or SW_NONE */
+    int32_t peer_rank; /* its rank in the cube, or -1 */
+    int64_t *count;    /* of its channel so far; NULL or negative if unknown */
+};
+
+/* One end of a message, or some other operation that waits for an answer or for its delivery. */
+struct sw_transfer {
+    struct sw_site site; /* its own while it waits in a channel; the partner's once answered */
+    double bytes, aux;
+    int64_t number; /* in its channel, or -1 */
+    uint32_t comm, member;
+    int32_t peer, peer_rank, tag;
+    uint32_t remote; /* of a send that waits at the receiver: the sender's transfer */
+    uint32_t next;   /* in a channel or the free list, plus 1 */
+    uint16_t op;
+    uint8_t holders;
+    bool is_send : 1, peeks : 1;
+    bool after_loss : 1; /* so its place in the channel is known only by its number */
+    bool answered : 1, overtakes : 1;
+};
+
+/* One process's part in a collective. */
+struct sw_attendance {
+    struct sw_meeting record;
+    int64_t number;
+    uint32_t scope; /* the process's id of the communicator */
+    uint8_t holders;
+    bool answered;
+};
+
+enum sw_step_kind {
+    SW_STEP_SEND,
+    SW_STEP_SEND_DONE,
+    SW_STEP_POST,
+    SW_STEP_RECEIVE,
+    SW_STEP_PROBE,
+    SW_STEP_POLLS,
+    SW_STEP_IO,
+    SW_STEP_ACCESS,
+    SW_STEP_PARTNER, /* one of an epoch's, before its SW_STEP_EPOCH */
+    SW_STEP_EPOCH,
+    SW_STEP_LOCK,
+    SW_STEP_UNLOCK,
+    SW_STEP_ARRIVE, /* these two refer to an attendance, all others to a transfer */
+    SW_STEP_DEPART,
+};
+
+/* Something that happened inside a call. It holds what it refers to. */
+struct sw_step {
+    double time_ns;
+    uint32_t kind, ref;
+};
+
+/* A finished call that waits for delivery, with its steps; or the next raw event. */
+struct sw_call {
+    double enter_ns, leave_ns;
+    uint32_t slot;
+    uint32_t steps : 30, is_visit : 1, is_raw : 1;
+};
+
+struct sw_frame {
+    double enter_ns;
+    uint64_t enter_ticks;
+    uint32_t slot, path;
+    uint32_t first_step; /* in `pending` */
+    uint32_t last_child; /* slot of the last call that was found by unwinding, or SW_NONE */
+};
+
+struct sw_request {
+    uint32_t kind; /* of the event that started it; 0 if it is not open */
+    uint32_t ref;  /* SW_NONE for a receive that gets no message */
+};
+
+struct sw_last_access {
+    int32_t target;
+    double leave_ns;
+};
+
+struct sw_window {
+    SW_VEC(struct sw_last_access) accesses; /* of this epoch, one for each target */
+    struct sw_map accessed, locks;          /* by target: index + 1, and sw_lock */
+    struct sw_site last_post;               /* as of delivery */
+};
+
+struct sw_location {
+    struct sw_timeline timeline;
+    struct sw_actor *actor;
+    const struct sw_place *place;
+    int32_t index;
+
+    struct sw_chunk chunk;
+    size_t next_chunk, position, next_jump;
+    double level; /* of the logical clock */
+    SW_VEC(struct sw_resolved) resolved;
+    SW_VEC(uint32_t) outcomes; /* of the chunk's requests, last first: the code of the end, or SW_NONE */
+    SW_VEC(int64_t) counts;
+    struct sw_map channels; /* of the chunk: index in `counts` + 1 */
+    bool lost, finished;
+
+    SW_VEC(struct sw_frame) stack;
+    uint32_t open_calls;
+    double now_ns; /* up to which time has been charged */
+    double poll_begin_ns, poll_end_ns;
+    bool polling;
+    struct sw_map slots_by_node, gaps;
+    SW_VEC(uint32_t) slots_by_path; /* plus 1 */
+    size_t named_slots;
+
+    uint32_t open_meeting;
+    SW_VEC(struct sw_step) pending; /* of calls that have not ended */
+    SW_VEC(struct sw_call) calls;
+    SW_VEC(struct sw_step) steps;
+    SW_VEC(struct sw_raw) raws;
+};
+
+/* A process. */
+struct sw_actor {
+    const struct sw_member *member;
+    struct sw_worker *worker;
+    uint32_t index;
+    bool after_loss;
+    SW_VEC(struct sw_request) requests; /* by id */
+    SW_VEC(struct sw_transfer) transfers;
+    uint32_t free_transfer;      /* plus 1 */
+    SW_VEC(uint32_t) open_sends; /* in the order they began */
+    struct sw_map channels;      /* by communicator, source and tag: first and last transfer, plus 1 */
+    SW_VEC(struct sw_attendance) attendances;
+    SW_VEC(uint32_t) free_attendances;
+    SW_VEC(int64_t) meetings;         /* by the process's id of the communicator: how many it has begun */
+    SW_VEC(struct sw_window) windows; /* likewise */
+};
+
+struct sw_send_mail {
+    struct sw_transfer send; /* its `member` is the sender */
+    uint32_t to;
+};
+
+/* A member's arrival at a collective, or (is_access) its last access to `position` before a fence. */
+struct sw_arrival {
+    struct sw_site site;
+    double end_ns; /* INFINITY if it is not known */
+    int64_t number;
+    const struct sw_group_def *sources;
+    uint32_t comm, member, attendance;
+    uint32_t position; /* among the members of both parties */
+    uint16_t op;
+    bool sends, receives, is_root, is_access, answered;
+};
+
+/* A release of a window's lock, or a call that asks which release it may have waited for. */
+struct sw_lock_mail {
+    struct sw_site site;
+    uint32_t comm, member, transfer; /* transfer is SW_NONE for a release */
+    int32_t target;
+    bool exclusive;
+};
+
+struct sw_answer {
+    struct sw_site site;
+    uint32_t member, transfer;
+};
+
+struct sw_summary {
+    struct sw_meeting record;
+    uint32_t member, attendance;
+};
+
+/* From one worker to another. Answers alternate, since the next round's are written while this one's are read. */
+struct sw_mailbox {
+    SW_VEC(struct sw_send_mail) sends;
+    SW_VEC(struct sw_arrival) arrivals;
+    SW_VEC(struct sw_lock_mail) locks;
+    SW_VEC(struct sw_answer) answers[2];
+    SW_VEC(struct sw_summary) summaries[2];
+};
+
+struct sw_instance {
+    SW_VEC(struct sw_arrival) arrivals;
+    uint32_t members, unanswered;
+};
+
+/* To one member before a fence. */
+struct sw_accesses {
+    double last_ns;
+    int32_t origins;
+};
+
+struct sw_worker {
+    struct sw_replay *replay;
+    unsigned index, parity;
+    size_t first_actor, end_actor;
+    struct sw_decoder *decoder;
+    struct sw_mailbox *outbox; /* by receiving worker */
+    struct sw_batch *batch;
+    struct sw_replay_counts counts;
+    struct sw_error *error;
+    SW_VEC(uint32_t) request_ends; /* scratch, by request: code + 1 */
+
+    struct sw_map instance_numbers; /* by communicator and number: index + 1 */
+    SW_VEC(struct sw_instance) instances;
+    SW_VEC(uint32_t) free_instances;
+    SW_VEC(struct sw_arrival *) seats;   /* scratch, by position */
+    SW_VEC(struct sw_accesses) accesses; /* likewise */
+
+    SW_VEC(struct sw_lock_mail) locks;
+    struct sw_map release_numbers; /* index + 1 */
+    SW_VEC(struct sw_site) releases;
+
+    pthread_t thread;
+    char apart[128]; /* from the next worker's cache lines */
+};
+
+struct sw_replay {
+    const struct sw_roster *roster;
+    struct sw_calltree *tree;
+    const struct sw_cube *cube;
+    struct sw_replay_opts opts;
+    struct sw_sink sink;
+    struct sw_actor *actors;
+    struct sw_location *locations;
+    struct sw_worker *workers;
+    uint16_t *owners;         /* by member */
+    SW_VEC(double) frontiers; /* of each round; the last is INFINITY */
+    pthread_barrier_t barrier;
+    pthread_mutex_t start_gate;
+    bool start_failed;
+    _Atomic bool failed;
+};
+
+static inline bool sw_wanted(const struct sw_worker *worker, enum sw_situation situation)
+{
+    return worker->replay->sink.wanted >> situation & 1;
+}
+
+static inline struct sw_site sw_site_of(const struct sw_location *location, const struct sw_call *call, double time_ns)
+{
+    return (struct sw_site){call->enter_ns,
+                            call->leave_ns,
+                            time_ns,
+                            location->index,
+                            location->actor->member->rank,
+                            (int32_t)call->slot,
+                            (int32_t)location->timeline.slots.at[call->slot].node};
+}
+
+/* A new transfer, which the caller fills. This moves the others. */
+static inline uint32_t sw_transfer_new(struct sw_actor *actor)
+{
+    if (SW_UNLIKELY(!actor->free_transfer)) {
+        SW_RESERVE(actor->transfers, actor->transfers.count + 1);
+        return (uint32_t)actor->transfers.count++;
+    }
+    uint32_t ref = actor->free_transfer - 1;
+    actor->free_transfer = actor->transfers.at[ref].next;
+    return ref;
+}
+
+static inline void sw_transfer_drop(struct sw_actor *actor, uint32_t ref)
+{
+    if (--actor->transfers.at[ref].holders == 0) {
+        actor->transfers.at[ref].next = actor->free_transfer;
+        actor->free_transfer = ref + 1;
+    }
+}
+
+static inline void sw_attendance_drop(struct sw_actor *actor, uint32_t ref)
+{
+    if (--actor->attendances.at[ref].holders == 0)
+        *SW_PUSH(actor->free_attendances) = ref;
+}
+
+/* The step takes over one of the caller's holds. */
+static inline void sw_add_step(struct sw_location *location, enum sw_step_kind kind, uint32_t ref, double time_ns)
+{
+    *SW_PUSH(location->pending) = (struct sw_step){time_ns, kind, ref};
+}
+
+/* rounds.c */
+void sw_plan_rounds(struct sw_replay *replay);
+
+/* chunks.c */
+/* Loads the next readable chunk, setting `lost` if any were skipped. False at the end. */
+bool sw_next_chunk(struct sw_location *location);
+void sw_release_chunk(struct sw_location *location);
+struct sw_resolved sw_resolve(struct sw_location *location, const struct sw_shape *shape);
+/* How the request that the current event starts will end; NULL if the trace does not say. Call it once for each. */
+const struct sw_shape *sw_next_outcome(struct sw_location *location, uint32_t request, struct sw_shape *storage);
+/* Called where a receive of unknown outcome may have taken a message that is lost with it. */
+void sw_forget_receive_counts(struct sw_location *location);
+
+/* slots.c */
+uint32_t sw_path_slot(struct sw_location *location, uint32_t path);
+uint32_t sw_gap_slot(struct sw_location *location, uint32_t within, uint32_t from, uint32_t to);
+void sw_name_gaps(struct sw_replay *replay);
+
+/* read.c */
+void sw_read_actor(struct sw_actor *actor, double frontier_ns);
+
+/* operations.c */
+/* Turns an event inside a call into steps. */
+void sw_read_operation(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                       double time_ns);
+/* Ends a call: mails what its steps, from `first_step` of `pending`, mean to others, and queues it. */
+void sw_publish_call(struct sw_location *location, struct sw_call call, size_t first_step);
+/* Forgets the open requests and returns their number. */
+uint64_t sw_drop_requests(struct sw_actor *actor);
+uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_shape *shape, const struct sw_resolved *resolved);
+
+/* messages.c */
+void sw_mail_send(struct sw_actor *actor, uint32_t ref, const struct sw_site *site);
+void sw_post_receive(struct sw_actor *actor, uint32_t ref, const struct sw_site *site);
+void sw_take_send(struct sw_worker *worker, uint32_t to, const struct sw_transfer *send);
+void sw_mail_answer(struct sw_worker *worker, uint32_t member, uint32_t ref, const struct sw_site *site);
+void sw_take_answer(struct sw_actor *actor, uint32_t ref, const struct sw_site *site);
+void sw_mark_overtaking_sends(struct sw_actor *actor);
+
+/* collectives.c */
+void sw_mail_arrival(struct sw_worker *worker, const struct sw_arrival *arrival);
+void sw_take_arrival(struct sw_worker *worker, const struct sw_arrival *arrival);
+/* Answers, with what is known, the members that left an incomplete instance before the horizon. */
+void sw_expire_instances(struct sw_worker *worker, double horizon_ns);
+void sw_take_summary(struct sw_actor *actor, uint32_t ref, const struct sw_meeting *summary);
+
+/* onesided.c */
+void sw_read_rma(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
+                 double time_ns);
+void sw_publish_rma(struct sw_actor *actor, const struct sw_step *step, const struct sw_site *site);
+/* Mails the accesses since the last fence along with the arrival at this one. */
+void sw_publish_fence(struct sw_actor *actor, uint32_t scope, const struct sw_arrival *arrival);
+/* Adds a step to the record of its call; true once the record is whole. */
+bool sw_describe_rma(struct sw_actor *actor, const struct sw_step *step, struct sw_rma *record);
+
+/* locks.c */
+void sw_answer_locks(struct sw_worker *worker, double frontier_ns);
+
+/* deliver.c */
+void sw_deliver_calls(struct sw_location *location, double frontier_ns, double horizon_ns);
+void sw_deliver_profile(struct sw_location *location);
+
+#endif
