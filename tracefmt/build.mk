@@ -1,6 +1,17 @@
-TRACEFMT_SOURCES := $(wildcard tracefmt/*.c tracefmt/util/*.c tracefmt/convert/*.c tracefmt/text/*.c) tracefmt/otf2/absent.c
+TRACEFMT_SOURCES := $(wildcard tracefmt/*.c tracefmt/util/*.c tracefmt/convert/*.c tracefmt/text/*.c)
 TRACEFMT_CFLAGS := $(call cflags_of,libzstd libxxhash)
 TRACEFMT_LIBS := $(call libs_of,libzstd)
+ifeq ($(call have,'otf2 >= 3.0'),yes)
+TRACEFMT_SOURCES += $(filter-out tracefmt/otf2/absent.c,$(wildcard tracefmt/otf2/*.c))
+TRACEFMT_CFLAGS += $(call cflags_of,otf2)
+TRACEFMT_LIBS += $(call libs_of,otf2) -pthread
+else
+TRACEFMT_SOURCES += tracefmt/otf2/absent.c
+.PHONY: without-otf2
+all: without-otf2
+without-otf2:
+	@echo "OTF2 import and export are left out: $(PKG_CONFIG) does not find libotf2 3.0 or later."
+endif
 TRACEFMT := $(BUILD)/lib/libstallwatch.a
 
 $(BUILD)/obj/tracefmt/%.o: PART_CFLAGS = $(TRACEFMT_CFLAGS) -fPIC -fvisibility=hidden

@@ -61,6 +61,14 @@ uint32_t sw_sink_group(struct sw_sink *sink, const int32_t *ranks, size_t size)
     return id;
 }
 
+uint32_t sw_sink_world(struct sw_sink *sink, uint32_t size)
+{
+    SW_AUTOFREE int32_t *ranks = sw_calloc(size, sizeof *ranks);
+    for (uint32_t rank = 0; rank < size; rank++)
+        ranks[rank] = (int32_t)rank;
+    return sw_sink_group(sink, ranks, size);
+}
+
 struct sw_group_def sw_sink_group_def(const struct sw_sink *sink, uint32_t id)
 {
     if (!id)

@@ -24,6 +24,8 @@ uint32_t sw_sink_define(struct sw_sink *sink, struct sw_def def);
 /* These two give equal definitions one id. */
 uint32_t sw_sink_path(struct sw_sink *sink, struct sw_path_def path);
 uint32_t sw_sink_group(struct sw_sink *sink, const int32_t *ranks, size_t size);
+/* The group of the ranks from 0 to size - 1. */
+uint32_t sw_sink_world(struct sw_sink *sink, uint32_t size);
 struct sw_group_def sw_sink_group_def(const struct sw_sink *sink, uint32_t id);
 
 /* The number of a path in a table of paths. */

@@ -13,19 +13,11 @@ uint32_t sw_parser_label(struct sw_parser *parser, enum sw_def_kind kind, const 
     return number;
 }
 
-static uint32_t world_group(struct sw_parser *parser)
-{
-    SW_AUTOFREE int32_t *ranks = sw_calloc(parser->process.world_size, sizeof *ranks);
-    for (uint32_t rank = 0; rank < parser->process.world_size; rank++)
-        ranks[rank] = (int32_t)rank;
-    return sw_sink_group(&parser->sink, ranks, parser->process.world_size);
-}
-
 static struct sw_def implied_by(struct sw_parser *parser, enum sw_def_kind kind, const char *label)
 {
     struct sw_def def = sw_text_implied(kind, label);
     if (kind == SW_DEF_COMM && def.comm.kind == SW_COMM_WORLD)
-        def.comm.group = world_group(parser);
+        def.comm.group = sw_sink_world(&parser->sink, parser->process.world_size);
     else if (kind == SW_DEF_COMM)
         def.comm.number = sw_parser_label(parser, kind, label) + 1;
     return def;
