@@ -334,7 +334,7 @@ void sw_otf2_archive_release(struct sw_otf2_archive *archive)
         SW_EACH (def, archive->tables[i].defs)
             free(def->members);
         free(archive->tables[i].defs.at);
-        free(archive->tables[i].places.slots);
+        free(archive->tables[i].places.entries);
     }
     sw_intern_release(&archive->strings);
 }

@@ -71,7 +71,7 @@ struct sw_otf2_archive {
     OTF2_AttributeRef attributes[SW_ATTRIBUTE_END];
     struct sw_intern strings;
     struct sw_otf2_defs {
-        struct sw_idmap places;
+        struct sw_map places;
         SW_VEC(struct sw_otf2_def) defs;
     } tables[SW_OTF2_TABLE_END];
 };

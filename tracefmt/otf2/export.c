@@ -195,11 +195,8 @@ struct sw_error *sw_otf2_export(const struct sw_trace *trace, const char *direct
         error = write_archive(&out, &plan, directory, name);
     }
     *damaged_chunks = out.walk.damaged_chunks;
-    void *arrays[] = {plan.processes.at, plan.host_epochs.at, out.steps.at, out.step_regions.at,
-                      out.comms.at,      out.requests.at,     out.open.at,  out.depths.at,
-                      out.wanted.at,     out.totals.at,       out.polls.at};
-    for (size_t i = 0; i < SW_COUNT(arrays); i++)
-        free(arrays[i]);
+    SW_FREE(plan.processes.at, plan.host_epochs.at, out.steps.at, out.step_regions.at, out.comms.at, out.requests.at,
+            out.open.at, out.depths.at, out.wanted.at, out.totals.at, out.polls.at);
     OTF2_AttributeList_Delete(out.attributes);
     sw_walk_release(&out.walk);
     sw_catalog_release(&out.catalog);

@@ -1,8 +1,6 @@
 /* Turns each event into the records that Score-P would have written. */
 #include "otf2/exporter.h"
 
-enum { MOST_REQUESTS = 1 << 24 };
-
 void sw_otf2_attach(struct sw_otf2_exporter *out, enum sw_otf2_attribute which, uint64_t value)
 {
     OTF2_Type type = sw_otf2_attributes[which].type;
@@ -53,7 +51,7 @@ static void carry(struct sw_otf2_exporter *out, const struct sw_shape *shape)
 /* Where the event that began a collective is kept until its end. */
 static struct sw_shape *collective_of(struct sw_otf2_exporter *out, uint32_t request)
 {
-    if (!request || request >= MOST_REQUESTS)
+    if (!request || request >= SW_MAX_REQUESTS)
         return &out->collective;
     SW_EXTEND(out->requests, request + 1);
     return &out->requests.at[request];

@@ -1,38 +1,25 @@
-/* A hash map from OTF2's sparse 64-bit ids to numbers other than 0. Zeroed, it is empty. */
+/* A map from OTF2's sparse 64-bit ids to numbers other than 0. */
 #ifndef SW_OTF2_IDMAP_H
 #define SW_OTF2_IDMAP_H
 
-#include "util/base.h"
+#include "util/map.h"
 
-struct sw_idmap {
-    struct sw_idmap_slot {
-        uint64_t key, value;
-    } * slots;
-    size_t count, mask;
-};
+/* 0 if the id is not there. */
+static inline uint64_t sw_idmap_get(const struct sw_map *map, uint64_t id) { return sw_map_get(map, id, 0); }
 
-static inline size_t sw_idmap_home(const struct sw_idmap *map, uint64_t key)
+static inline uint64_t sw_idmap_put(struct sw_map *map, uint64_t id, uint64_t value)
 {
-    return (size_t)((key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32) & map->mask;
+    return sw_map_put(map, id, 0)->value = value;
 }
 
-static inline struct sw_idmap_slot *sw_idmap_slot(const struct sw_idmap *map, uint64_t key)
+/* Removes the id and returns what sw_idmap_get() would have. */
+static inline uint64_t sw_idmap_take(struct sw_map *map, uint64_t id)
 {
-    size_t i = sw_idmap_home(map, key);
-    while (map->slots[i].value && map->slots[i].key != key)
-        i = (i + 1) & map->mask;
-    return &map->slots[i];
+    struct sw_map_entry *entry = map->count ? sw_map_probe(map, id, 0) : NULL;
+    uint64_t value = entry ? entry->value : 0;
+    if (value)
+        sw_map_erase(map, entry);
+    return value;
 }
-
-/* 0 if the key is not there. */
-static inline uint64_t sw_idmap_get(const struct sw_idmap *map, uint64_t key)
-{
-    return map->slots ? sw_idmap_slot(map, key)->value : 0;
-}
-
-/* Returns the value. */
-uint64_t sw_idmap_put(struct sw_idmap *map, uint64_t key, uint64_t value);
-/* Removes the key and returns what sw_idmap_get() would have. */
-uint64_t sw_idmap_take(struct sw_idmap *map, uint64_t key);
 
 #endif

@@ -37,11 +37,9 @@ static const char *host_of(const struct sw_otf2_archive *archive, const struct s
 
 static void release_thread(struct sw_otf2_thread *thread)
 {
-    void *arrays[] = {thread->events.at,      thread->calls.at,        thread->free_requests.at,
-                      thread->far_ends.at,    thread->requests.slots,  thread->teams.slots,
-                      thread->counters.slots, thread->transfers.slots, thread->lock_types.slots};
-    for (size_t i = 0; i < SW_COUNT(arrays); i++)
-        free(arrays[i]);
+    SW_FREE(thread->events.at, thread->calls.at, thread->free_requests.at, thread->far_ends.at,
+            thread->requests.entries, thread->teams.entries, thread->counters.entries, thread->transfers.entries,
+            thread->lock_types.entries);
 }
 
 /* Why the events end early, or NULL. */
@@ -119,9 +117,7 @@ static struct sw_error *import_process(struct work *work, size_t number)
     work->events += in.event_count;
     if (complete && !in.event_count) /* it was not traced */
         unlink(in.sink.file);
-    void *arrays[] = {in.command.at, in.ids.slots, in.paths.slots, in.scopes.at, in.requests.at};
-    for (size_t i = 0; i < SW_COUNT(arrays); i++)
-        free(arrays[i]);
+    SW_FREE(in.command.at, in.ids.entries, in.paths.entries, in.scopes.at, in.requests.at);
     return sw_sink_close(&in.sink, complete);
 }
 

@@ -45,7 +45,7 @@ struct sw_otf2_thread {
     uint64_t flush_start, flush_stop; /* of a buffer flush that waits for its place; the start is else UINT64_MAX */
     uint64_t collective, fork;        /* held events */
     uint64_t team;                    /* that ended last */
-    struct sw_idmap requests, teams, counters, transfers, lock_types;
+    struct sw_map requests, teams, counters, transfers, lock_types;
     SW_VEC(uint32_t) free_requests;
     bool has_read_ahead;
     SW_VEC(struct sw_otf2_collective) far_ends; /* by position */
@@ -56,8 +56,8 @@ struct sw_otf2_importer {
     struct sw_sink sink;
     struct sw_process_def process;
     SW_VEC(char) command;
-    struct sw_idmap ids;   /* a table and an id of the archive, to our id */
-    struct sw_idmap paths; /* our parent and the archive's region, to our path and the collective that it is */
+    struct sw_map ids;   /* a table and an id of the archive, to our id */
+    struct sw_map paths; /* our parent and the archive's region, to our path and the collective that it is */
     SW_VEC(struct sw_otf2_scope) scopes;     /* by our id */
     SW_VEC(struct sw_otf2_request) requests; /* by our id */
     unsigned collectives_seen;               /* a bit each for MPI_Init and MPI_Finalize */

@@ -42,7 +42,7 @@ OTF2_EvtReader *sw_otf2_open_events(const struct sw_otf2_archive *archive, OTF2_
 
 struct scout {
     struct sw_otf2_thread *thread;
-    struct sw_idmap positions; /* of open requests */
+    struct sw_map positions; /* of open requests */
 };
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -81,7 +81,7 @@ static void read_ahead(const struct sw_otf2_archive *archive, struct sw_otf2_thr
         OTF2_Reader_ReadLocalEvents(reader, events, sw_otf2_record_limit(archive, thread->location, ".evt"), &count);
     OTF2_EvtReaderCallbacks_Delete(callbacks);
     OTF2_Reader_Close(reader);
-    free(scout.positions.slots);
+    free(scout.positions.entries);
     SW_SORT(thread->far_ends, by_position);
 }
 

@@ -6,8 +6,6 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)
 
-enum { MOST_REQUESTS = 1 << 24 };
-
 static OTF2_CallbackCode emit(struct sw_otf2_importer *in, uint64_t time, struct sw_shape shape)
 {
     sw_otf2_emit(in, time, shape);
@@ -43,7 +41,7 @@ static uint32_t start_request(struct sw_otf2_importer *in, uint64_t time, unsign
         emit_end(in, time, SW_FREED, request);
     uint32_t id = thread->free_requests.count ? thread->free_requests.at[--thread->free_requests.count]
                                               : (uint32_t)SW_MAX(in->requests.count, 1);
-    if (id == MOST_REQUESTS)
+    if (id == SW_MAX_REQUESTS)
         return 0;
     SW_EXTEND(in->requests, id + 1);
     in->requests.at[id] = (struct sw_otf2_request){.kind = (uint16_t)kind};

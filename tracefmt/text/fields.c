@@ -1,8 +1,6 @@
 /* The values of fields: numbers, words, groups and call paths. */
 #include "text/parser.h"
 
-enum { LARGEST_REQUEST = (1 << 24) - 1 };
-
 static uint32_t parse_group(struct sw_parser *parser, struct sw_scan *scan, char *list)
 {
     SW_VEC(int32_t) ranks = {0};
@@ -129,7 +127,7 @@ static uint64_t parse_value(struct sw_parser *parser, struct sw_scan *scan, cons
     case SW_TEXT_ADDRESS:
         return sw_scan_number(scan, field->word, word, most);
     case SW_TEXT_REQUEST:
-        return sw_scan_number(scan, field->word, word, LARGEST_REQUEST);
+        return sw_scan_number(scan, field->word, word, SW_MAX_REQUESTS - 1);
     case SW_TEXT_PEER:
     case SW_TEXT_ROOT:
         return sw_scan_number(scan, field->word, word, INT32_MAX);

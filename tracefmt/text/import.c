@@ -225,11 +225,8 @@ static void release(struct import *import)
                                   &import->job_names};
     for (size_t i = 0; i < SW_COUNT(tables); i++)
         sw_intern_release(tables[i]);
-    void *arrays[] = {
-        parser->source.word.at,      parser->declarations.at, parser->bindings.at, parser->comms.at, parser->threads.at,
-        parser->frame_has_symbol.at, import->processes.at,    import->jobs.at,     import->head.at,  import->text};
-    for (size_t i = 0; i < SW_COUNT(arrays); i++)
-        free(arrays[i]);
+    SW_FREE(parser->source.word.at, parser->declarations.at, parser->bindings.at, parser->comms.at, parser->threads.at,
+            parser->frame_has_symbol.at, import->processes.at, import->jobs.at, import->head.at, import->text);
     fclose(import->file);
 }
 
