@@ -95,15 +95,16 @@ static int append(const char *bytes, size_t size)
     }
     /* Passing the limit would end the program with SIGXFSZ. */
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)status.st_size + size > limit.rlim_cur)
-        return EFBIG;
-    for (size_t done = 0; done < size;) {
-        long written = syscall(SYS_write, descriptor, bytes + done, size - done);
+    size_t allowed = size;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+        allowed = SW_MIN(size, limit.rlim_cur - SW_MIN(limit.rlim_cur, (rlim_t)status.st_size));
+    for (size_t done = 0; done < allowed;) {
+        long written = syscall(SYS_write, descriptor, bytes + done, allowed - done);
         if (written < 0 && errno != EINTR)
             return errno;
         done += (size_t)SW_MAX(written, 0);
     }
-    return 0;
+    return allowed < size ? EFBIG : 0;
 }
 
 static int write_pending(void)

@@ -1,0 +1,82 @@
+"""Call paths, the stack cache, and real applications."""
+import os
+import platform
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import recorded
+from harness import run
+from mpi import MPICH, OPENMPI, need
+
+LAMMPS = Path("/usr/share/lammps/examples")
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+
+
+def checking():
+    return {**os.environ, "STALLWATCH_CHECK_STACKS": "1"}
+
+
+def expect_true_hits(process):
+    assert process.fact("stack_cache_mismatches") == [0]
+    if platform.machine() == "x86_64":
+        assert process.fact("stack_cache_hits")[0] > 5 * process.fact("stack_cache_misses")[0]
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0", "-fno-omit-frame-pointer", "-cc=clang"])
+def test_twin_callers_and_frames_of_varying_size_get_their_own_paths(flags):
+    if "clang" in flags:
+        need("clang")
+    program = MPICH.build("stacks.c", flags)
+    MPICH.record(1, program, "lookalikes", env=checking(), output="checked.sw")
+    expect_true_hits(recorded.read("checked.sw")[0])
+    MPICH.record(1, program, "lookalikes")
+    sends = recorded.read()[0].of("send")
+    assert len(sends) == 6000
+    for number, send in enumerate(sends):
+        way = [(), ("grown",), ("realigned", "grown")][number // 2000]
+        expected = ("first_twin" if send["tag"] == 1 else "second_twin", *way, "leaf", "MPI_Sendrecv")
+        assert send.path[-len(expected):] == expected
+
+
+def test_a_very_deep_stack_keeps_its_inner_frames_and_says_so():
+    process, = recorded.record(MPICH, 1, "stacks.c", "deep")
+    path = process.of("send")[0].path
+    assert path[0] == "(outer frames left out)" and path[-3:] == ("descend", "leaf", "MPI_Sendrecv")
+    assert "256 frames" in process.fact("warning")[0]
+
+
+def test_a_library_that_takes_the_place_of_another_gets_its_own_names():
+    for name in "ab":
+        shutil.copy(MPICH.build("libraries.c", "-shared", "-fPIC", f"-DPLUGIN=plugin_{name}"), f"{name}.so")
+    process, = recorded.record(MPICH, 1, "stacks.c", "plugins")
+    assert [call.path[-2] for call in process.visits("MPI_Barrier")] == ["plugin_a", "plugin_b"]
+
+
+def thermodynamics(output):
+    return re.findall(r"^ *Step .*?(?=^Loop time)", output, re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("example", ["melt/in.melt", pytest.param("balance/in.balance", marks=pytest.mark.long)])
+def test_lammps_gives_the_same_results_and_named_call_paths(example):
+    if not (LAMMPS / example).exists():
+        pytest.skip("lammps-examples is not installed")
+    command = [need("lmp"), "-in", LAMMPS / example, "-log", "none"]
+    untraced = thermodynamics(run(*OPENMPI.command(4, *command)).stdout)
+    assert untraced and thermodynamics(OPENMPI.record(4, *command, env=checking(), timeout=600).stdout) == untraced
+    ranks = recorded.read()
+    assert sum(recorded.messages(ranks).values()) > 1000
+    for process in ranks:
+        expect_true_hits(process)
+        assert any(name.startswith("LAMMPS_NS::Verlet::run") for event in process.of("send") for name in event.path)
+
+
+@pytest.mark.long
+def test_hpcc_passes_its_own_checks():
+    need("hpcc")
+    Path("hpccinf.txt").write_text(re.sub(r"^\d+(\s+Ns)", r"300\1", HPCC_INPUT.read_text(), flags=re.MULTILINE))
+    OPENMPI.record(4, "hpcc", timeout=600)
+    assert "Success=1" in Path("hpccoutf.txt").read_text()
+    assert sum(recorded.messages(recorded.read()).values()) > 1000

@@ -1,0 +1,152 @@
+"""The record command."""
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import recorded
+from harness import BUILD, STALLWATCH, refusal, run, stallwatch
+from mpi import MPICH, OPENMPI, compile_with, each_mpi
+
+RING = recorded.ring(2, range(10), 8)
+
+
+def ring(mpi):
+    return [mpi.build("messages.c"), "ring"]
+
+
+def inside(mpi, *flags, **options):
+    return run(*mpi.command(2, STALLWATCH, "record", *flags, "--", *ring(mpi)), **options)
+
+
+def contents(directory="run.sw"):
+    return {path.name: path.read_bytes() for path in Path(directory).iterdir()}
+
+
+def script(name, text):
+    Path(name).write_text(f"#!/bin/sh\n{text}\n")
+    Path(name).chmod(0o755)
+    return Path(name).resolve()
+
+
+@each_mpi
+def test_around_a_launcher_only_the_ranks_leave_files(mpi):
+    done = mpi.record(2, "sh", "-c", 'cd /; "$0" "$1"', *ring(mpi))
+    assert (done.stdout, done.stderr) == ("ring done\n" * 2, "")
+    assert sorted(Path(name).suffix for name in contents()) == [".swp", ".swp", ".sym"]
+    ranks = recorded.read()
+    assert recorded.messages(ranks) == RING and "main" in ranks[0].of("send")[0].path
+
+
+@each_mpi
+def test_inside_a_launcher_the_ranks_share_one_trace_and_never_overwrite_another(mpi):
+    inside(mpi)
+    first = contents()
+    ranks = recorded.read()
+    assert recorded.messages(ranks) == RING and sum(name.endswith(".sym") for name in first) == 2
+    inside(mpi)
+    assert recorded.messages(recorded.read("run-2.sw")) == RING
+    refused = inside(mpi, "-o", "run.sw", status=None)
+    assert refused.returncode and "already holds a trace" in refused.stderr and contents() == first
+    inside(mpi, "-o", "run.sw", "--force")
+    assert recorded.messages(recorded.read()) == RING and not set(contents()) & set(first)
+
+
+def test_force_deletes_only_trace_files_and_only_if_the_command_can_run():
+    MPICH.record(2, *ring(MPICH))
+    Path("run.sw/notes.txt").write_text("mine")
+    first = contents()
+    assert "run.sw: already holds a trace" in refusal("record", "-o", "run.sw", "true")
+    assert "./absent: cannot run it" in refusal("record", "-o", "run.sw", "--force", "./absent")
+    assert contents() == first
+    MPICH.record(2, *ring(MPICH), flags=["--force"])
+    assert set(contents()) & set(first) == {"notes.txt"}
+
+
+def test_the_default_name_is_the_first_that_is_free():
+    os.mkdir("run.sw")
+    assert "stallwatch analyze run-2.sw" in stallwatch("record", *ring(MPICH)).stderr
+    assert len(recorded.read("run-2.sw")) == 1
+
+
+def test_bad_usage_gets_one_line():
+    Path("file").write_text("")
+    assert "no command" in refusal("record", "-o", "run.sw")
+    assert "unknown option --fast" in refusal("record", "--fast", "true")
+    assert "file: exists and is not a directory" in refusal("record", "-o", "file", "true")
+    assert "a/b: cannot create" in refusal("record", "-o", "a/b", "true")
+    assert "--symbol-path" in stallwatch("record", "--help").stdout
+    assert os.listdir() == ["file"]
+
+
+def test_input_output_and_exit_status_are_the_commands():
+    assert stallwatch("record", "sh", "-c", "cat; exit 42", input="text", status=42).stdout == "text"
+    stallwatch("record", "sh", "-c", "kill -USR1 $$", status=-signal.SIGUSR1)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR2])
+def test_signals_are_passed_on(number):
+    command = f"trap 'exit 7' {number.value}; echo ready; for i in $(seq 200); do sleep 0.05; done"
+    with subprocess.Popen([STALLWATCH, "record", "sh", "-c", command], stdout=subprocess.PIPE,
+                          preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(20) == 7
+
+
+@pytest.mark.parametrize("how", ["preloaded", "linked"])
+def test_another_mpi_tool_keeps_working(how):
+    tool = MPICH.build("libraries.c", "-shared", "-fPIC", "-DTOOL")
+    program = MPICH.build("messages.c", *[tool] * (how == "linked"))
+    done = MPICH.record(2, program, "ring", env={**os.environ, "LD_PRELOAD": str(tool) * (how == "preloaded")})
+    ranks = recorded.read()
+    assert done.stdout.count("the other tool ran") == 2
+    assert recorded.messages(ranks) == RING and len(ranks[0].visits("MPI_Finalize")) == 1
+
+
+def test_it_says_why_nothing_was_recorded():
+    foreign = compile_with("cc", "plain.c", "-shared", "-fPIC", "-DFOREIGN")
+    for flags, output, reason in [((), "plain\n", "no process called MPI"),
+                                  (("-static",), "plain\n", "is statically linked"),
+                                  (("-DCALL_INIT", foreign), "foreign MPI\n", f"for the MPI library {foreign}")]:
+        done = stallwatch("record", "env", compile_with("cc", "plain.c", *flags))
+        assert done.stdout == output and done.stderr.count("\n") == 1
+        assert "nothing was recorded" in done.stderr and reason in done.stderr
+    assert os.listdir() == []
+
+
+@each_mpi
+def test_two_launches_and_two_singletons_are_four_jobs(mpi):
+    launch, alone = (" ".join(map(str, words)) for words in (mpi.command(2, *ring(mpi)), ring(mpi)))
+    stallwatch("record", "-o", "run.sw", script("all.sh", f"{launch}; {launch}; {alone}; {alone}"))
+    processes = recorded.read()
+    assert [process.rank for process in processes] == [0, 1, 0, 1, 0, 0]
+    assert len({process.info["job"] for process in processes}) == 4
+    assert sum(recorded.messages(processes).values()) == 60
+
+
+@each_mpi
+def test_a_run_in_which_one_rank_is_not_traced_ends(mpi):
+    done = mpi.record(1, *ring(mpi), ":", "-n", 1, "env", "-u", "LD_PRELOAD", *ring(mpi), timeout=30)
+    process, = recorded.read()
+    assert done.stdout == "ring done\n" * 2 and len(process.of("send")) == 10
+
+
+@each_mpi
+def test_the_collector_reaches_ranks_that_are_started_through_ssh(mpi):
+    # Runs the command here, but as bare of environment as on another host.
+    ssh = script("ssh", 'while [ "${1#-}" != "$1" ]; do shift; done; shift; touch used; '
+                        'exec env -i PATH=/usr/bin:/bin HOME="$HOME" sh -c "$*"')
+    flags = {OPENMPI: ["--mca", "plm_rsh_agent", ssh, "-x", "UCX_TLS", "--host", "other.invalid:2",
+                       "--mca", "if_base_do_not_resolve", "1"],
+             MPICH: ["-launcher", "ssh", "-launcher-exec", ssh, "-localhost", "127.0.0.1", "-hosts", "127.0.0.2"]}
+    mpi.record(2, *flags[mpi], *ring(mpi), timeout=60)
+    assert Path("used").exists() and recorded.messages(recorded.read()) == RING
+
+
+def test_the_small_recorder_gives_the_same_trace_without_names():
+    run(BUILD / "bin" / "stallwatch-record", "-o", "run.sw", *MPICH.command(2, *ring(MPICH)))
+    assert [Path(name).suffix for name in contents()] == [".swp", ".swp"]
+    assert recorded.messages(recorded.read()) == RING
