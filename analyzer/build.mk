@@ -5,10 +5,27 @@ ANALYZER_LIBS := $(call libs_of,$(ANALYZER_PACKAGES)) $(TRACEFMT_LIBS) -pthread 
 ANALYZER_OBJECTS := $(call objects_of,$(ANALYZER_SOURCES))
 STALLWATCH := $(BUILD)/bin/stallwatch
 
-$(BUILD)/obj/analyzer/%.o: PART_CFLAGS = $(ANALYZER_CFLAGS)
+$(BUILD)/obj/analyzer/%.o: PART_CFLAGS = $(ANALYZER_CFLAGS) -DSW_DECLARATIONS='"$(DECLARATIONS)"'
+
+# The Lua host is part of the program, with the FFI's declarations taken from the C headers.
+DECLARATIONS := $(BUILD)/obj/analyzer/script/declarations.txt
+$(DECLARATIONS): analyzer/script/desk.h analyzer/replay/situations.h
+	@mkdir -p $(@D)
+	$(CC) -E -P -DSW_FOR_LUA -Ianalyzer $< -o $@
+$(BUILD)/obj/analyzer/script/state.o: $(DECLARATIONS) $(wildcard analyzer/script/*.lua)
+
+# A link, so that a pattern added to the source tree needs no make.
+PATTERNS := $(BUILD)/share/stallwatch/patterns
+$(PATTERNS):
+	@mkdir -p $(@D)
+	ln -sfnr patterns $@
 
 $(STALLWATCH): $(BUILD)/obj/analyzer/cli/main.o $(ANALYZER_OBJECTS) $(TRACEFMT)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(ANALYZER_LIBS) -o $@
 
-all: $(STALLWATCH)
+all: $(STALLWATCH) $(PATTERNS)
+
+.PHONY: docs
+docs: $(STALLWATCH) $(PATTERNS)
+	$(STALLWATCH) patterns --format markdown > docs/patterns.md

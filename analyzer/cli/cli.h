@@ -6,6 +6,8 @@
 
 enum { SW_EXIT_OK = 0, SW_EXIT_BAD_INPUT = 2 };
 
+#define SW_PATTERNS_FOLDER "share/stallwatch/patterns" /* below the prefix */
+
 /* argv[0] is the command's name. */
 #define SW_COMMAND(name, summary) int sw_cmd_##name(int argc, char **argv);
 #include "cli/commands.def"

@@ -114,24 +114,28 @@ static void distribute(const struct sw_cube_cell *from, struct sw_cube_cell *to,
         to[starts[(uint32_t)(place_of(&from[i]) >> shift)]++] = from[i];
 }
 
+void sw_cube_compact_cells(const struct sw_cube *cube, sw_cube_cells *cells)
+{
+    if (!is_sorted(cells)) {
+        SW_AUTOFREE struct sw_cube_cell *by_location = sw_calloc(cells->count, sizeof *by_location);
+        distribute(cells->at, by_location, cells->count, 0, cube->locations.count);
+        distribute(by_location, cells->at, cells->count, 32, cube->nodes.count);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < cells->count;) {
+        struct sw_cube_cell sum = cells->at[i++];
+        while (i < cells->count && place_of(&cells->at[i]) == place_of(&sum))
+            sum.value += cells->at[i++].value;
+        if (sum.value != 0)
+            cells->at[kept++] = sum;
+    }
+    cells->count = kept;
+}
+
 void sw_cube_compact(struct sw_cube *cube)
 {
-    SW_EACH (cells, cube->cells) {
-        if (!is_sorted(cells)) {
-            SW_AUTOFREE struct sw_cube_cell *by_location = sw_calloc(cells->count, sizeof *by_location);
-            distribute(cells->at, by_location, cells->count, 0, cube->locations.count);
-            distribute(by_location, cells->at, cells->count, 32, cube->nodes.count);
-        }
-        size_t kept = 0;
-        for (size_t i = 0; i < cells->count;) {
-            struct sw_cube_cell sum = cells->at[i++];
-            while (i < cells->count && place_of(&cells->at[i]) == place_of(&sum))
-                sum.value += cells->at[i++].value;
-            if (sum.value != 0)
-                cells->at[kept++] = sum;
-        }
-        cells->count = kept;
-    }
+    SW_EACH (cells, cube->cells)
+        sw_cube_compact_cells(cube, cells);
 }
 
 uint32_t sw_cube_find_metric(const struct sw_cube *cube, const char *id)

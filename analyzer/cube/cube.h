@@ -68,6 +68,8 @@ void sw_cube_add(struct sw_cube *cube, uint32_t metric, uint32_t node, uint32_t 
 /* Sorts each metric's cells by node, then location, sums those of one cell in the order they were added, and
  * drops zeros. Call it between the last sw_cube_add() and reading or writing the cells. */
 void sw_cube_compact(struct sw_cube *cube);
+/* The same for cells that are kept beside the cube. */
+void sw_cube_compact_cells(const struct sw_cube *cube, sw_cube_cells *cells);
 
 /* The metric's number, or SW_NONE. */
 uint32_t sw_cube_find_metric(const struct sw_cube *cube, const char *id);

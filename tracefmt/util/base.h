@@ -83,6 +83,7 @@ void *sw_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size
     } while (0)
 #define SW_SORT(vec, compare)                                                                                          \
     ((vec).count > 1 ? qsort((vec).at, (vec).count, sizeof(__typeof__(*(vec).at)), compare) : (void)0)
-#define SW_EACH(item, vec) for (__typeof__(*(vec).at) *item = (vec).at; item && item != (vec).at + (vec).count; item++)
+#define SW_EACH(item, vec)                                                                                             \
+    for (__typeof__(*(vec).at) *item = (vec).at; (vec).count && item != (vec).at + (vec).count; item++)
 
 #endif

@@ -1,0 +1,217 @@
+#include "analysis/analysis.h"
+
+#include "analysis/facts.h"
+#include "analysis/lengths.h"
+#include "causes/causes.h"
+#include "report/report.h"
+#include "script/results.h"
+#include "script/runner.h"
+#include "util/map.h"
+
+struct worker {
+    SW_VEC(struct sw_wait) waits; /* of this round */
+    struct sw_lengths *lengths;   /* by metric */
+    char apart[128];              /* from the next worker's cache lines */
+};
+
+struct analysis {
+    const struct sw_patterns *patterns;
+    struct sw_results results;
+    struct sw_roster *roster;
+    struct sw_calltree *tree;
+    struct sw_replay *replay;
+    struct sw_runner *runner;
+    struct sw_causes *causes;
+    SW_VEC(struct worker) workers;
+    bool *between_two;     /* by metric */
+    struct sw_map parts;   /* by part and wait metric: the metric that shows it, plus 1 */
+    struct sw_map classes; /* by wait metric and node: index in `results.causes` + 1 */
+    json_t *class_list;
+};
+
+static const char *const part_names[SW_PART_END] = {"short_term", "long_term",   "direct",        "indirect",
+                                                    "terminal",   "propagating", "critical_path", "waiting"};
+
+static void define_cube(struct analysis *analysis)
+{
+    struct sw_cube *cube = analysis->results.cube;
+    analysis->between_two = sw_calloc(analysis->patterns->metrics.count, sizeof(bool));
+    SW_EACH (metric, analysis->patterns->metrics) {
+        uint32_t number = sw_cube_add_metric(cube, &metric->def);
+        analysis->between_two[number] = metric->between_two;
+        for (size_t part = 0; metric->part && part < SW_PART_END; part++)
+            if (strcmp(metric->part, part_names[part]) == 0)
+                sw_map_put(&analysis->parts, part, metric->part_of)->value = number + 1;
+    }
+    const struct sw_roster *roster = analysis->roster;
+    SW_EACH (place, roster->locations) {
+        const struct sw_member *member = &roster->members.at[place->member];
+        const struct sw_process_def *def = &member->info->def;
+        const struct sw_thread_def *thread = sw_process_def(member->process, SW_DEF_THREAD, place->thread->id);
+        uint32_t number = (uint32_t)(place->thread - member->info->threads);
+        SW_AUTOFREE char *thread_name = sw_format("thread %u", number);
+        SW_AUTOFREE char *name = def->rank < 0 ? sw_format("process %u", def->pid)
+                                 : roster->jobs.count > 1
+                                     ? sw_format("job %u rank %d", member->info->job + 1, def->rank)
+                                     : sw_format("rank %d", def->rank);
+        sw_cube_add_location(cube, &(struct sw_cube_location){def->host, name,
+                                                              thread && *thread->name ? thread->name : thread_name,
+                                                              (uint32_t)member->rank, number});
+    }
+}
+
+static struct sw_error *take_batch(void *context, unsigned worker, const struct sw_batch *batch)
+{
+    return sw_runner_batch(((struct analysis *)context)->runner, worker, batch);
+}
+
+static void take_waits(void *context, unsigned index, const struct sw_wait *waits, size_t count)
+{
+    const struct analysis *analysis = context;
+    struct worker *worker = &analysis->workers.at[index];
+    for (const struct sw_wait *wait = waits; wait < waits + count; wait++) {
+        sw_lengths_add(&worker->lengths[wait->metric], wait);
+        if (analysis->causes)
+            *SW_PUSH(worker->waits) = *wait;
+    }
+}
+
+static struct sw_error *end_round(void *context, double settled_ns)
+{
+    struct analysis *analysis = context;
+    SW_EACH (worker, analysis->workers) {
+        sw_causes_add(analysis->causes, worker->waits.at, worker->waits.count);
+        worker->waits.count = 0;
+    }
+    return sw_causes_advance(analysis->causes, settled_ns);
+}
+
+static struct sw_error *replay(struct analysis *analysis, const struct sw_analysis_opts *opts,
+                               struct sw_replay_counts *counts)
+{
+    analysis->replay = sw_replay_new(analysis->roster, analysis->tree, analysis->results.cube, &opts->replay);
+    analysis->runner = sw_runner_new(analysis->patterns, analysis->replay, analysis->roster, analysis->results.cube,
+                                     take_waits, analysis);
+    if (opts->causes)
+        analysis->causes = sw_causes_new(analysis->replay, analysis->roster, analysis->between_two);
+    SW_EXTEND(analysis->workers, sw_replay_workers(analysis->replay));
+    SW_EACH (worker, analysis->workers)
+        worker->lengths = sw_calloc(analysis->patterns->metrics.count, sizeof *worker->lengths);
+    struct sw_sink sink = {analysis, analysis->patterns->wanted, take_batch, opts->causes ? end_round : NULL,
+                           opts->causes};
+    return sw_replay_run(analysis->replay, &sink, counts);
+}
+
+static void collect_columns(const struct analysis *analysis)
+{
+    for (uint32_t metric = 0; metric < analysis->patterns->metrics.count; metric++) {
+        double divisor = strcmp(analysis->patterns->metrics.at[metric].def.unit, "sec") == 0 ? 1e9 : 1;
+        for (uint32_t location = 0; location < analysis->roster->locations.count; location++) {
+            const struct sw_timeline *timeline = sw_replay_timeline(analysis->replay, location);
+            size_t slots;
+            const double *column = sw_runner_column(analysis->runner, location, metric, &slots);
+            for (size_t slot = 0; column && slot < slots; slot++)
+                if (column[slot] != 0)
+                    sw_results_add(&analysis->results, metric, timeline->slots.at[slot].node, location,
+                                   column[slot] / divisor);
+        }
+    }
+}
+
+static void take_cause_value(void *context, const struct sw_cause_value *value)
+{
+    struct analysis *analysis = context;
+    uint64_t shown = sw_map_get(&analysis->parts, value->part, value->of.metric);
+    if (shown)
+        sw_results_add(&analysis->results, (uint32_t)shown - 1, value->node, value->location, value->ns / 1e9);
+    if (value->part != SW_PART_SHORT_TERM && value->part != SW_PART_LONG_TERM)
+        return;
+    struct sw_map_entry *class = sw_map_put(&analysis->classes, value->of.metric, value->of.node);
+    if (!class->value) {
+        const struct sw_cube_metric *wait = &analysis->patterns->metrics.at[value->of.metric].def;
+        *SW_PUSH(analysis->results.causes) = (sw_cube_cells){0};
+        class->value = analysis->results.causes.count;
+        json_array_append_new(analysis->class_list,
+                              json_pack("{s:s, s:i}", "metric", wait->id, "node", (int)value->of.node));
+    }
+    *SW_PUSH(analysis->results.causes.at[class->value - 1]) =
+        (struct sw_cube_cell){value->node, value->location, value->ns / 1e9};
+}
+
+static json_t *describe_lengths(const struct analysis *analysis)
+{
+    json_t *all = json_object();
+    for (size_t metric = 0; metric < analysis->patterns->metrics.count; metric++) {
+        struct sw_lengths *sum = &analysis->workers.at[0].lengths[metric];
+        for (size_t w = 1; w < analysis->workers.count; w++)
+            sw_lengths_merge(sum, &analysis->workers.at[w].lengths[metric]);
+        if (sum->count)
+            json_object_set_new(all, analysis->patterns->metrics.at[metric].def.id,
+                                sw_lengths_describe(sum, analysis->results.cube));
+    }
+    return all;
+}
+
+static struct sw_error *conclude(struct analysis *analysis, json_t *run, json_t **report)
+{
+    struct sw_cube *cube = analysis->results.cube;
+    json_t *ranks = json_array();
+    SW_EACH (location, cube->locations)
+        json_array_append_new(ranks, json_integer(location->rank));
+    json_t *facts =
+        json_pack("{s:o, s:o, s:I, s:O, s:o}", "run", run, "ranks", ranks, "nodes", (json_int_t)cube->nodes.count,
+                  "classes", analysis->class_list, "labels", sw_runner_labels(analysis->runner));
+    struct sw_error *error = sw_results_conclude(&analysis->results, facts, report);
+    if (!error) {
+        json_object_set(*report, "run", run);
+        json_object_set_new(*report, "waits", describe_lengths(analysis));
+        sw_report_store(*report, cube);
+    }
+    json_decref(facts);
+    return error;
+}
+
+static struct sw_error *run(struct analysis *analysis, const struct sw_analysis_opts *opts, json_t **report)
+{
+    struct sw_correction correction;
+    struct sw_replay_counts counts;
+    bool correct =
+        opts->clock_correction == SW_AUTO ? sw_clocks_differ(analysis->roster) : opts->clock_correction == SW_ON;
+    define_cube(analysis);
+    if (correct)
+        SW_TRY(sw_clocks_correct(analysis->roster, analysis->tree, analysis->results.cube, &opts->replay, &correction));
+    SW_TRY(replay(analysis, opts, &counts));
+    collect_columns(analysis);
+    if (analysis->causes)
+        SW_TRY(sw_causes_finish(analysis->causes, take_cause_value, analysis));
+    return conclude(analysis, sw_describe_run(analysis->roster, &counts, correct ? &correction : NULL), report);
+}
+
+struct sw_error *sw_analyze(const struct sw_trace *trace, const struct sw_patterns *patterns,
+                            const struct sw_analysis_opts *opts, struct sw_cube **cube, json_t **report)
+{
+    struct analysis analysis = {patterns, {patterns, sw_cube_new()}, sw_roster_new(trace), .class_list = json_array()};
+    analysis.tree = sw_calltree_new(trace, opts->symbol_path, analysis.results.cube);
+    *report = NULL;
+    struct sw_error *error = run(&analysis, opts, report);
+
+    SW_EACH (worker, analysis.workers) {
+        for (size_t metric = 0; metric < patterns->metrics.count; metric++)
+            sw_lengths_release(&worker->lengths[metric]);
+        SW_FREE(worker->waits.at, worker->lengths);
+    }
+    sw_causes_free(analysis.causes);
+    sw_runner_free(analysis.runner);
+    sw_replay_free(analysis.replay);
+    sw_calltree_free(analysis.tree);
+    sw_roster_free(analysis.roster);
+    SW_EACH (cells, analysis.results.causes)
+        free(cells->at);
+    json_decref(analysis.class_list);
+    SW_FREE(analysis.results.causes.at, analysis.workers.at, analysis.between_two, analysis.parts.entries,
+            analysis.classes.entries);
+    *cube = error ? NULL : analysis.results.cube;
+    if (error)
+        sw_cube_free(analysis.results.cube);
+    return error;
+}

@@ -1,0 +1,21 @@
+/* A whole analysis: from a trace and patterns to a cube and its report. */
+#ifndef SW_ANALYSIS_ANALYSIS_H
+#define SW_ANALYSIS_ANALYSIS_H
+
+#include "replay/replay.h"
+#include "script/patterns.h"
+
+enum sw_switch { SW_AUTO, SW_ON, SW_OFF };
+
+struct sw_analysis_opts {
+    struct sw_replay_opts replay;
+    const char *symbol_path;
+    bool causes; /* as the patterns were loaded */
+    enum sw_switch clock_correction;
+};
+
+/* The caller owns both results, which are NULL after an error. The cube holds the report too. */
+struct sw_error *sw_analyze(const struct sw_trace *trace, const struct sw_patterns *patterns,
+                            const struct sw_analysis_opts *opts, struct sw_cube **cube, json_t **report);
+
+#endif

@@ -1,0 +1,75 @@
+#include "analysis/facts.h"
+
+#include "report/json.h"
+
+enum { MOST_WARNINGS = 8 };
+
+/* The distinct ones that the trace's producer left. */
+static json_t *warnings_of(const struct sw_roster *roster)
+{
+    struct sw_intern seen = {0};
+    json_t *list = json_array();
+    SW_EACH (member, roster->members)
+        for (uint32_t id = 1; id <= sw_process_def_count(member->process, SW_DEF_FACT); id++) {
+            const struct sw_fact_def *fact = sw_process_def(member->process, SW_DEF_FACT, id);
+            if (fact && strcmp(fact->key, "warning") == 0 && seen.keys.count < MOST_WARNINGS &&
+                sw_intern(&seen, fact->value, strlen(fact->value)) == json_array_size(list))
+                json_array_append_new(list, sw_json_text(fact->value));
+        }
+    sw_intern_release(&seen);
+    return list;
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, sw_json_number((double)count));
+}
+
+static void add_losses(json_t *run, const struct sw_roster *roster, const struct sw_replay_counts *counts)
+{
+    uint64_t missing = 0, unfinished = 0, damaged = counts->damaged_chunks;
+    SW_EACH (job, roster->jobs) {
+        missing += job->size;
+        SW_EACH (member, job->members)
+            missing -= *member != 0;
+    }
+    SW_EACH (member, roster->members) {
+        unfinished += !member->info->complete;
+        damaged += member->info->damaged_blocks;
+    }
+    for (size_t i = 0; sw_trace_unreadable(roster->trace, i); i++)
+        damaged++;
+    set_count(run, "missing_ranks", missing);
+    set_count(run, "unfinished_processes", unfinished);
+    set_count(run, "damaged_blocks", damaged);
+    set_count(run, "lost_events", counts->lost_events);
+    json_object_set_new(run, "partial", json_boolean(missing || unfinished || damaged || counts->lost_events));
+}
+
+json_t *sw_describe_run(const struct sw_roster *roster, const struct sw_replay_counts *counts,
+                        const struct sw_correction *correction)
+{
+    json_t *run =
+        json_pack("{s:o, s:o, s:o}", "program", sw_json_text(roster->members.at[0].info->def.program), "seconds",
+                  sw_json_number(sw_roster_span_ns(roster) / 1e9), "warnings", warnings_of(roster));
+    set_count(run, "jobs", roster->jobs.count);
+    set_count(run, "hosts", roster->hosts.keys.count);
+    set_count(run, "processes", roster->members.count);
+    set_count(run, "threads", roster->locations.count);
+    set_count(run, "events", roster->event_count);
+    set_count(run, "messages", counts->messages);
+    set_count(run, "collectives", counts->collectives);
+    set_count(run, "unmatched_sends", counts->unmatched_sends);
+    set_count(run, "unmatched_receives", counts->unmatched_receives);
+    set_count(run, "unmatched_collectives", counts->unmatched_collectives);
+    set_count(run, "open_requests", counts->open_requests);
+    add_losses(run, roster, counts);
+    if (correction)
+        json_object_set_new(run, "clock_correction",
+                            json_pack("{s:I, s:f, s:f, s:I, s:f}", "hosts_without_messages",
+                                      (json_int_t)correction->hosts_without_messages, "largest_offset_seconds",
+                                      correction->largest_offset_ns / 1e9, "largest_drift_ppm",
+                                      correction->largest_drift * 1e6, "repairs", (json_int_t)correction->repairs,
+                                      "largest_repair_seconds", correction->largest_repair_ns / 1e9));
+    return run;
+}

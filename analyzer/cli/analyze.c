@@ -1,0 +1,206 @@
+/* stallwatch analyze */
+#include <getopt.h>
+#include <sched.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/analysis.h"
+#include "cli/cli.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cube/xml.h"
+#include "report/report.h"
+
+static const char help[] =
+    "Usage: stallwatch analyze TRACE [OPTION]...\n"
+    "Replays a trace, writes a cube, and prints where time was lost and why.\n"
+    "TRACE is a trace directory, an OTF2 archive (anchor file or folder), or a scripted trace (.txt).\n\n"
+    "  -o, --output FILE          the cube; by default TRACE's name with .cube, in the current directory\n"
+    "  -j, --jobs N               threads to use; by default one for each core\n"
+    "  -p, --pattern PATH         also run this Lua pattern, or all in this folder; may be repeated\n"
+    "      --forward-only         find the waits, but not their causes or the critical path\n"
+    "      --clock-correction on|off\n"
+    "                             by default on if the trace spans several hosts\n"
+    "      --symbol-path DIRS     where to look for binaries and debug files, separated by ':'\n"
+    "      --format FORMAT        of the report: text (the default), json or markdown\n"
+    "  -h, --help\n";
+
+struct request {
+    const char *trace, *output;
+    SW_VEC(char *) patterns;
+    struct sw_analysis_opts opts;
+    enum sw_format format;
+    bool help;
+};
+
+struct progress {
+    double next_s;
+    bool shown;
+};
+
+static double now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void show_progress(void *context, double share)
+{
+    struct progress *progress = context;
+    if (now_s() < progress->next_s)
+        return;
+    fprintf(stderr, "\rreplaying: %3.0f %%", 100 * share);
+    *progress = (struct progress){now_s() + 0.1, true};
+}
+
+static unsigned usable_cores(void)
+{
+    cpu_set_t cores;
+    return (unsigned)(sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                                      : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+enum { FORWARD_ONLY = 256, CLOCK_CORRECTION, SYMBOL_PATH, FORMAT };
+
+static struct sw_error *take_option(int option, char **argv, struct request *request)
+{
+    char *end;
+    long jobs;
+    switch (option) {
+    case 'o':
+        request->output = optarg;
+        if (sw_has_suffix(optarg, ".cubex") || sw_has_suffix(optarg, ".gz"))
+            return sw_error_new("%s: only plain Cube 3 files can be written; end the name in .cube", optarg);
+        return NULL;
+    case 'j':
+        jobs = strtol(optarg, &end, 10);
+        request->opts.replay.workers = (unsigned)SW_MIN(jobs, UINT16_MAX);
+        return *end || jobs < 1 ? sw_cli_usage(argv[0], "-j needs a number from 1, not '%s'", optarg) : NULL;
+    case 'p':
+        *SW_PUSH(request->patterns) = optarg;
+        return NULL;
+    case FORWARD_ONLY:
+        request->opts.causes = false;
+        return NULL;
+    case CLOCK_CORRECTION:
+        request->opts.clock_correction = !strcasecmp(optarg, "on")    ? SW_ON
+                                         : !strcasecmp(optarg, "off") ? SW_OFF
+                                                                      : SW_AUTO;
+        return request->opts.clock_correction
+                   ? NULL
+                   : sw_cli_usage(argv[0], "--clock-correction is on or off, not '%s'", optarg);
+    case SYMBOL_PATH:
+        request->opts.symbol_path = optarg;
+        return NULL;
+    case FORMAT:
+        return sw_format_parse(optarg, &request->format) ? NULL
+                                                         : sw_cli_usage(argv[0], "there is no format '%s'", optarg);
+    case 'h':
+        request->help = true;
+        return NULL;
+    default:
+        return sw_cli_bad_option(option, argv);
+    }
+}
+
+static struct sw_error *parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"jobs", required_argument, NULL, 'j'},
+                                            {"pattern", required_argument, NULL, 'p'},
+                                            {"forward-only", no_argument, NULL, FORWARD_ONLY},
+                                            {"clock-correction", required_argument, NULL, CLOCK_CORRECTION},
+                                            {"symbol-path", required_argument, NULL, SYMBOL_PATH},
+                                            {"format", required_argument, NULL, FORMAT},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    for (int option; (option = getopt_long(argc, argv, ":o:j:p:h", options, NULL)) != -1;)
+        SW_TRY(take_option(option, argv, request));
+    request->trace = argv[optind];
+    return request->help || optind == argc - 1 ? NULL : sw_cli_usage(argv[0], "analyze needs one trace");
+}
+
+/* "runs/a.sw/" gives "a.cube". */
+static char *default_output(const char *trace)
+{
+    size_t end = strlen(trace);
+    while (end && trace[end - 1] == '/')
+        end--;
+    size_t start = end;
+    while (start && trace[start - 1] != '/')
+        start--;
+    const char *dot = memrchr(trace + start, '.', end - start);
+    int length = (int)((dot ? (size_t)(dot - trace) : end) - start);
+    return length && trace[start] != '.' ? sw_format("%.*s.cube", length, trace + start) : sw_strdup("trace.cube");
+}
+
+static struct sw_error *analyze(struct request *request, const struct sw_trace *trace,
+                                const struct sw_patterns *patterns, struct sw_output *output)
+{
+    struct progress progress = {now_s() + 0.5};
+    if (isatty(STDERR_FILENO)) {
+        request->opts.replay.progress = show_progress;
+        request->opts.replay.progress_context = &progress;
+    }
+    struct sw_cube *cube;
+    json_t *report;
+    struct sw_error *error = sw_analyze(trace, patterns, &request->opts, &cube, &report);
+    request->opts.replay.progress_context = NULL;
+    if (!error)
+        error = sw_cube_write_xml(cube, output->file, request->output);
+    if (!error)
+        error = sw_output_commit(output);
+    if (progress.shown)
+        fputs("\r\033[K", stderr);
+    if (!error)
+        sw_report_print(report, request->format, stdout);
+    json_decref(report);
+    sw_cube_free(cube);
+    return error;
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static struct sw_error *run(struct request *request)
+{
+    struct sw_patterns patterns;
+    struct sw_input input = {0};
+    struct sw_output output = {0};
+    SW_AUTOFREE char *built_in = sw_cli_installed(SW_PATTERNS_FOLDER);
+    struct sw_error *error =
+        sw_patterns_load(built_in, request->patterns.at, request->patterns.count, request->opts.causes, &patterns);
+    if (!error && is_same_file(request->trace, request->output))
+        error = sw_error_new("%s: is the trace; choose another name for the cube", request->output);
+    if (!error)
+        error = sw_output_open(request->output, &output);
+    if (!error)
+        error = sw_input_open(request->trace, &input);
+    if (!error)
+        error = analyze(request, input.trace, &patterns, &output);
+    sw_input_close(&input);
+    sw_output_close(&output);
+    sw_patterns_release(&patterns);
+    return error;
+}
+
+int sw_cmd_analyze(int argc, char **argv)
+{
+    struct request request = {.opts = {.replay.workers = usable_cores(), .causes = true}};
+    struct sw_error *error = parse(argc, argv, &request);
+    if (!error && request.help) {
+        fputs(help, stdout);
+    } else if (!error) {
+        SW_AUTOFREE char *fallback = default_output(request.trace);
+        request.output = request.output ? request.output : fallback;
+        error = run(&request);
+    }
+    free(request.patterns.at);
+    return sw_cli_finish(error);
+}

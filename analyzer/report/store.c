@@ -1,0 +1,58 @@
+/* Keeps the report in the cube. */
+#include "cube/xml.h"
+#include "report/report.h"
+
+#define KEY "stallwatch.report"
+
+enum { VERSION = 1, MOST_FINDINGS = 50, MOST_NOTES = 50, LARGEST_BYTES = 1 << 21 };
+
+static void cut(json_t *list, size_t length)
+{
+    while (json_array_size(list) > length)
+        json_array_remove(list, json_array_size(list) - 1);
+}
+
+static char *dump(const json_t *report)
+{
+    return json_dumps(report, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_SORT_KEYS);
+}
+
+void sw_report_store(json_t *report, struct sw_cube *cube)
+{
+    json_object_set_new(report, "version", json_integer(VERSION));
+    cut(json_object_get(report, "findings"), MOST_FINDINGS);
+    cut(json_object_get(report, "notes"), MOST_NOTES);
+    char *text = dump(report);
+    /* Only very long names or call paths make it this large. */
+    for (size_t keep = 8; text && strlen(text) > LARGEST_BYTES && keep; keep /= 2) {
+        const char *metric;
+        json_t *lengths;
+        json_object_foreach (json_object_get(report, "waits"), metric, lengths)
+            cut(json_object_get(lengths, "worst"), keep - 1);
+        cut(json_object_get(report, "findings"), keep);
+        free(text);
+        text = dump(report);
+    }
+    sw_cube_set_attr(cube, KEY, text);
+    free(text);
+}
+
+struct sw_error *sw_report_load(const char *cube_path, json_t **report)
+{
+    SW_AUTOFREE char *text = NULL;
+    *report = NULL;
+    SW_TRY(sw_cube_read_attr(cube_path, KEY, &text));
+    if (!text)
+        return sw_error_new("%s: holds no report; it was not written by 'stallwatch analyze'", cube_path);
+    json_t *loaded = json_loads(text, 0, NULL);
+    json_int_t version = json_integer_value(json_object_get(loaded, "version"));
+    if (version == VERSION && json_is_array(json_object_get(loaded, "findings"))) {
+        *report = loaded;
+        return NULL;
+    }
+    json_decref(loaded);
+    if (version > VERSION)
+        return sw_error_new("%s: its report has version %lld, and this stallwatch reads version %d", cube_path,
+                            (long long)version, VERSION);
+    return sw_error_new("%s: the report in it is damaged", cube_path);
+}

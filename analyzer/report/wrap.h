@@ -1,0 +1,11 @@
+/* Prose for a terminal. */
+#ifndef SW_REPORT_WRAP_H
+#define SW_REPORT_WRAP_H
+
+#include <stdio.h>
+
+/* Prints a paragraph that starts with `lead` and hangs under its end, in lines of up to 100 columns. Control
+ * characters in the text are escaped. */
+void sw_print_wrapped(FILE *out, const char *lead, const char *text);
+
+#endif

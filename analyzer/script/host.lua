@@ -1,0 +1,43 @@
+-- What C calls. Errors leave as one line that names the pattern's file and line.
+local ffi = require("ffi")
+local dispatch = require("dispatch")
+local records = require("records")
+local registry = require("registry")
+local results = require("results")
+local sandbox = require("sandbox")
+
+-- Each pattern's loop is compiled by itself, which takes more traces than the default allows.
+jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=512")
+
+---@param declarations string the FFI's, from desk.h
+---@param pointer lightuserdata
+---@return table<string, fun(argument: any): any>
+return function(declarations, pointer)
+  ffi.cdef(declarations)
+  local desk = ffi.cast("struct sw_desk *", pointer)
+  local sources, catalogue, run_batch
+  local host = {}
+
+  function host.load(given)
+    sources = given
+    catalogue = registry.load(sources)
+    return registry.describe(catalogue)
+  end
+
+  function host.run_batch()
+    run_batch = run_batch or dispatch.new(desk, catalogue, sources, records.new(desk, declarations, sources.kinds))
+    run_batch()
+  end
+
+  function host.conclude(facts)
+    return results.conclude(desk, catalogue, facts)
+  end
+
+  for name, step in pairs(host) do
+    host[name] = function(argument)
+      return sandbox.protect(step, argument)
+    end
+    jit.off(host[name])
+  end
+  return host
+end

@@ -1,0 +1,123 @@
+#include "script/patterns.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "script/state.h"
+#include "stallwatch/event.h"
+
+enum { LARGEST_FILE = 1 << 22 };
+
+static struct sw_error *add_file(json_t *list, const char *path, bool built_in)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return sw_error_new("%s: %s", path, strerror(errno));
+    SW_AUTOFREE char *text = sw_realloc(NULL, LARGEST_FILE, 1);
+    size_t size = fread(text, 1, LARGEST_FILE, file);
+    int failure = ferror(file) ? errno : size == LARGEST_FILE ? EFBIG : 0;
+    fclose(file);
+    if (failure)
+        return sw_error_new("%s: %s", path, strerror(failure));
+    if (memchr(text, 0, size))
+        return sw_error_new("%s: is not Lua source in UTF-8 or ASCII (it holds NUL bytes)", path);
+    /* These strings only ever go to Lua, so they need not be UTF-8. */
+    json_array_append_new(list, json_pack("{s:o, s:o, s:b}", "path", json_string_nocheck(path), "text",
+                                          json_stringn_nocheck(text, size), "built_in", built_in));
+    return NULL;
+}
+
+static int is_lua(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && sw_has_suffix(entry->d_name, ".lua");
+}
+
+static struct sw_error *add_folder(json_t *list, const char *path, bool built_in)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_lua, alphasort);
+    if (count < 0)
+        return sw_error_new("%s: %s", path, strerror(errno));
+    struct sw_error *error = count ? NULL : sw_error_new("%s: holds no .lua file", path);
+    for (int i = 0; i < count; i++) {
+        SW_AUTOFREE char *file = sw_format("%s%s%s", path, sw_has_suffix(path, "/") ? "" : "/", entries[i]->d_name);
+        if (!error)
+            error = add_file(list, file, built_in);
+        free(entries[i]);
+    }
+    free(entries);
+    return error;
+}
+
+/* The names of situations, and of each kind of event with those of its operations. */
+static void add_names(json_t *sources)
+{
+#define SITUATION_ROW(name, type) {#name, #type},
+    static const char *const rows[][2] = {SW_SITUATIONS(SITUATION_ROW)};
+    json_t *situations = json_array(), *kinds = json_array();
+    for (size_t i = 0; i < SW_COUNT(rows); i++)
+        json_array_append_new(situations, json_pack("{s:s, s:s}", "name", rows[i][0], "record", rows[i][1]));
+    for (unsigned kind = 1; kind < SW_KIND_END; kind++) {
+        json_t *ops = json_array();
+        for (unsigned op = 1; sw_op_name(kind, op); op++)
+            json_array_append_new(ops, json_string(sw_op_name(kind, op)));
+        json_array_append_new(kinds, json_pack("{s:s, s:o}", "name", sw_kind_name(kind), "ops", ops));
+    }
+    json_object_set_new(sources, "situations", situations);
+    json_object_set_new(sources, "kinds", kinds);
+}
+
+static uint32_t number_of(const json_t *metric, const char *key)
+{
+    const json_t *number = json_object_get(metric, key);
+    return number ? (uint32_t)json_integer_value(number) : SW_NONE;
+}
+
+static void read_metrics(struct sw_patterns *patterns)
+{
+    size_t index;
+    const json_t *metric;
+    json_array_foreach (json_object_get(patterns->catalogue, "metrics"), index, metric) {
+#define TEXT(key) json_string_value(json_object_get(metric, key))
+        *SW_PUSH(patterns->metrics) = (struct sw_metric){
+            {TEXT("id"), TEXT("name"), TEXT("description"), TEXT("unit"), number_of(metric, "parent_number")},
+            json_is_true(json_object_get(metric, "sum")),
+            TEXT("wait") && strcmp(TEXT("wait"), "pair") == 0,
+            TEXT("part"),
+            number_of(metric, "part_of_number")};
+    }
+    patterns->wanted = number_of(patterns->catalogue, "wanted");
+}
+
+struct sw_error *sw_patterns_load(const char *built_in, char *const *paths, size_t path_count, bool causes,
+                                  struct sw_patterns *patterns)
+{
+    json_t *files = json_array(), *modules = json_array();
+    *patterns =
+        (struct sw_patterns){json_pack("{s:o, s:o, s:b}", "files", files, "modules", modules, "causes", causes)};
+    add_names(patterns->sources);
+    SW_AUTOFREE char *library = sw_format("%s/lib", built_in);
+    SW_TRY(add_folder(files, built_in, true));
+    SW_TRY(add_folder(modules, library, true));
+    for (size_t i = 0; i < path_count; i++) {
+        struct stat status;
+        bool is_folder = stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode);
+        SW_TRY((is_folder ? add_folder : add_file)(files, paths[i], false));
+    }
+    SW_AUTOFREE struct sw_state *state = SW_NEW(struct sw_state);
+    struct sw_error *error = sw_state_open(state, patterns->sources, &patterns->catalogue);
+    sw_state_close(state);
+    if (!error)
+        read_metrics(patterns);
+    return error;
+}
+
+void sw_patterns_release(struct sw_patterns *patterns)
+{
+    json_decref(patterns->sources);
+    json_decref(patterns->catalogue);
+    free(patterns->metrics.at);
+    *patterns = (struct sw_patterns){0};
+}

@@ -1,0 +1,30 @@
+/* The pattern files of an analysis, and the metrics that they define. */
+#ifndef SW_SCRIPT_PATTERNS_H
+#define SW_SCRIPT_PATTERNS_H
+
+#include <jansson.h>
+
+#include "cube/cube.h"
+
+struct sw_metric {
+    struct sw_cube_metric def;
+    bool is_sum;      /* of its children */
+    bool between_two; /* a wait that involves just the waiter and its cause */
+    const char *part; /* the name of what the search for causes puts here, or NULL; */
+    uint32_t part_of; /* of this wait, or SW_NONE */
+};
+
+struct sw_patterns {
+    json_t *sources;                  /* read once, so that all workers run the same text */
+    json_t *catalogue;                /* `patterns` and `metrics`, as `stallwatch patterns` shows them */
+    SW_VEC(struct sw_metric) metrics; /* in the order of their tree */
+    unsigned wanted;                  /* as in sw_sink */
+};
+
+/* Loads the built-in folder, and then the user's files and folders. Without `causes`, the patterns that need them
+ * are left out. Release the result even after an error. */
+struct sw_error *sw_patterns_load(const char *built_in, char *const *paths, size_t path_count, bool causes,
+                                  struct sw_patterns *patterns);
+void sw_patterns_release(struct sw_patterns *patterns);
+
+#endif

@@ -1,0 +1,174 @@
+-- Loads and checks the patterns, and joins their metrics into one tree.
+local sandbox = require("sandbox")
+
+local registry = {}
+
+---@class sw.Loaded
+---@field path string
+---@field id string
+---@field chunk function gives a fresh copy of the pattern
+---@field pattern table
+---@field built_in boolean
+---@field borrows boolean gets the batch's own records instead of copies
+
+---@class sw.Catalogue
+---@field patterns sw.Loaded[]
+---@field metrics table[] in the order of their tree, each with its `number`
+---@field by_id table<string, table>
+---@field wanted integer
+
+-- "?" marks what only the built-in patterns use.
+local PATTERN = {
+  description = "string",
+  metrics = "table|function",
+  findings = "function",
+  derive = "function?",
+  summary = "function?",
+  verdict = "function?",
+  needs_causes = "boolean?",
+  borrows = "boolean?",
+}
+local METRIC = {
+  id = "string!",
+  name = "string",
+  description = "string",
+  parent = "string",
+  unit = "string",
+  sum = "boolean",
+  wait = "string|boolean",
+  advice = "string",
+  order = "number?",
+  delay = "string?",
+  replaces = "string?",
+  finding = "string?",
+  part = "string?",
+  part_of = "string?",
+}
+local UNITS = { sec = true, occ = true, bytes = true }
+local WAITS = { pair = true, rooted = true, all = true }
+
+---@param catalogue sw.Catalogue
+---@param loaded sw.Loaded
+---@param list any
+local function add_metrics(catalogue, loaded, list)
+  if next(list) ~= nil and list[1] == nil then
+    error("'metrics' must be a list of tables, as in metrics = { { id = ... } }", 0)
+  end
+  for _, given in ipairs(list) do
+    local what = type(given) == "table" and type(given.id) == "string" and "metric " .. given.id or "a metric"
+    sandbox.check(what, given, METRIC)
+    local metric = { name = given.id, description = "", unit = "sec", order = 50 }
+    for name, value in pairs(given) do
+      metric[name] = value
+    end
+    metric.wait = metric.wait == true and "pair" or metric.wait or nil
+    metric.pattern, metric.path, metric.position = loaded.id, loaded.path, #catalogue.metrics
+    metric.by_user = not loaded.built_in
+    if not metric.id:find("^[%a_][%w_]*$") then
+      error(("the id '%s' may only have letters, digits and _"):format(metric.id), 0)
+    elseif catalogue.by_id[metric.id] then
+      error(("%s is already defined in %s"):format(what, catalogue.by_id[metric.id].path), 0)
+    elseif not UNITS[metric.unit] then
+      error(what .. ': the unit must be "sec", "occ" or "bytes"', 0)
+    elseif metric.wait and not (WAITS[metric.wait] and metric.unit == "sec" and not metric.sum) then
+      error(what .. ': a wait must be true, "pair", "rooted" or "all", in "sec", and no sum', 0)
+    end
+    catalogue.by_id[metric.id] = metric
+    table.insert(catalogue.metrics, metric)
+  end
+end
+
+---@param catalogue sw.Catalogue
+local function arrange(catalogue)
+  local children = { [""] = {} }
+  table.sort(catalogue.metrics, function(a, b)
+    return a.order < b.order or (a.order == b.order and a.position < b.position)
+  end)
+  for _, metric in ipairs(catalogue.metrics) do
+    local parent = catalogue.by_id[metric.parent]
+    sandbox.running = metric.path
+    if metric.parent and not parent then
+      error(("metric %s: there is no parent '%s'; see 'stallwatch patterns'"):format(metric.id, metric.parent), 0)
+    elseif parent and parent.unit ~= metric.unit then
+      error(("metric %s is in %s, but its parent in %s"):format(metric.id, metric.unit, parent.unit), 0)
+    end
+    children[metric.parent or ""] = children[metric.parent or ""] or {}
+    table.insert(children[metric.parent or ""], metric)
+  end
+  local ordered = {}
+  local function visit(id)
+    for _, metric in ipairs(children[id] or {}) do
+      metric.number = #ordered
+      ordered[#ordered + 1] = metric
+      visit(metric.id)
+    end
+  end
+  visit("")
+  for _, metric in ipairs(catalogue.metrics) do
+    sandbox.running = metric.path
+    assert(metric.number, ("metric %s is its own ancestor"):format(metric.id))
+  end
+  catalogue.metrics = ordered
+end
+
+---@param file {path: string, text: string, built_in: boolean}
+---@return sw.Loaded
+local function load_pattern(file)
+  local chunk = sandbox.compile(file)
+  local pattern = chunk()
+  if pattern == nil then
+    error("a pattern file must end with 'return { ... }'", 0)
+  end
+  sandbox.check("the pattern", pattern, PATTERN)
+  local id = file.path:match("[^/]*$"):gsub("%.lua$", "")
+  local borrows = file.built_in and pattern.borrows
+  return { path = file.path, id = id, chunk = chunk, pattern = pattern, built_in = file.built_in, borrows = borrows }
+end
+
+---@param sources table from patterns.c
+---@return sw.Catalogue
+function registry.load(sources)
+  for _, situation in ipairs(sources.situations) do
+    PATTERN["on_" .. situation.name] = "function"
+  end
+  for _, file in ipairs(sources.modules) do
+    sandbox.add_module(file)
+  end
+  ---@type sw.Catalogue
+  local catalogue = { patterns = {}, metrics = {}, by_id = {}, wanted = 0 }
+  for _, file in ipairs(sources.files) do
+    local loaded = load_pattern(file)
+    if sources.causes or not loaded.pattern.needs_causes then
+      table.insert(catalogue.patterns, loaded)
+      add_metrics(catalogue, loaded, type(loaded.pattern.metrics) == "table" and loaded.pattern.metrics or {})
+    end
+  end
+  -- A function defines metrics from those of all other patterns.
+  for _, loaded in ipairs(catalogue.patterns) do
+    sandbox.running = loaded.path
+    if type(loaded.pattern.metrics) == "function" then
+      add_metrics(catalogue, loaded, loaded.pattern.metrics({ unpack(catalogue.metrics) }))
+    end
+    for i, situation in ipairs(sources.situations) do
+      catalogue.wanted = bit.bor(catalogue.wanted, loaded.pattern["on_" .. situation.name] and 2 ^ (i - 1) or 0)
+    end
+  end
+  arrange(catalogue)
+  return catalogue
+end
+
+---@param catalogue sw.Catalogue
+---@return table
+function registry.describe(catalogue)
+  local patterns = {}
+  for i, loaded in ipairs(catalogue.patterns) do
+    patterns[i] = { id = loaded.id, path = loaded.path, description = loaded.pattern.description or "" }
+  end
+  for _, metric in ipairs(catalogue.metrics) do
+    metric.parent_number = metric.parent and catalogue.by_id[metric.parent].number
+    metric.part_of_number = catalogue.by_id[metric.part_of] and catalogue.by_id[metric.part_of].number
+  end
+  return { patterns = patterns, metrics = catalogue.metrics, wanted = catalogue.wanted }
+end
+
+return registry

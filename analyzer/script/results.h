@@ -1,0 +1,20 @@
+/* The values of an analysis, and the patterns' last word on them: derived metrics and findings. */
+#ifndef SW_SCRIPT_RESULTS_H
+#define SW_SCRIPT_RESULTS_H
+
+#include "script/patterns.h"
+
+struct sw_results {
+    const struct sw_patterns *patterns;
+    struct sw_cube *cube;         /* has the patterns' metrics, in their order */
+    SW_VEC(sw_cube_cells) causes; /* the root causes of each class of waits */
+};
+
+/* Adds to a cell, in the cube's unit, and to the sums above it. */
+void sw_results_add(const struct sw_results *results, uint32_t metric, uint32_t node, uint32_t location, double value);
+
+/* Completes and compacts the cube, and gives the report. `facts` has the `run`, each location's rank (`ranks`),
+ * the number of `nodes`, the `classes` of waits and the `labels`. */
+struct sw_error *sw_results_conclude(const struct sw_results *results, const json_t *facts, json_t **report);
+
+#endif

@@ -1,0 +1,252 @@
+-- After the replay: lets patterns read the cube, derive metrics and state findings, and assembles the report.
+local ffi = require("ffi")
+local sandbox = require("sandbox")
+
+local results = {}
+
+-- A rank belongs to a row if it has at least this part of what the most affected one has.
+local RANK_SHARE = 0.2
+
+---@param desk any
+---@param node integer
+---@return sw.Region
+local function view_region(desk, node)
+  desk.view_node(desk, node)
+  local view = desk.node
+  assert(view.name ~= nil, "there is no such call path")
+  return {
+    name = ffi.string(view.name),
+    paradigm = ffi.string(view.paradigm),
+    role = ffi.string(view.role),
+    file = ffi.string(view.file),
+    line = view.begin_line,
+    call_file = ffi.string(view.call_file),
+    call_line = view.call_line,
+    parent = view.parent >= 0 and view.parent or nil,
+  }
+end
+
+---@param desk any
+---@param series integer
+---@return fun(): integer?, integer?, number?
+local function cells_of(desk, series)
+  local index = -1
+  return function()
+    index = index + 1
+    if desk.view_cell(desk, series, index) then
+      return desk.cell.node, desk.cell.location, desk.cell.value
+    end
+  end
+end
+
+---@param by_rank table<integer, number>
+---@return integer[]
+local function main_ranks(by_rank)
+  local largest, ranks = 0, {}
+  for _, value in pairs(by_rank) do
+    largest = math.max(largest, value)
+  end
+  for rank, value in pairs(by_rank) do
+    ranks[#ranks + 1] = value >= RANK_SHARE * largest and rank or nil
+  end
+  table.sort(ranks)
+  return ranks
+end
+
+---@param desk any
+---@param series integer
+---@param limit integer
+---@param ranks integer[] by location + 1
+---@return sw.Row[]
+local function rows_of(desk, series, limit, ranks)
+  local rows, chosen = {}, {}
+  for node, _, value in cells_of(desk, series) do
+    local row = rows[#rows]
+    if not row or row.node ~= node then
+      row = { node = node, value = 0 }
+      rows[#rows + 1] = row
+    end
+    row.value = row.value + value
+  end
+  table.sort(rows, function(a, b)
+    return a.value > b.value or (a.value == b.value and a.node < b.node)
+  end)
+  for i = #rows, limit + 1, -1 do
+    rows[i] = nil
+  end
+  for _, row in ipairs(rows) do
+    chosen[row.node] = {}
+  end
+  for node, location, value in cells_of(desk, series) do
+    local by_rank, rank = chosen[node], ranks[location + 1]
+    if by_rank then
+      by_rank[rank] = (by_rank[rank] or 0) + value
+    end
+  end
+  for _, row in ipairs(rows) do
+    row.ranks = main_ranks(chosen[row.node])
+  end
+  return rows
+end
+
+---@param desk any
+---@param catalogue sw.Catalogue
+---@param facts table
+---@return table
+local function new_results(desk, catalogue, facts)
+  local function metric_of(id)
+    return catalogue.by_id[id] or error(("there is no metric '%s'"):format(tostring(id)), 0)
+  end
+  local methods = { run = facts.run, metrics = catalogue.metrics, nodes = facts.nodes, locations = #facts.ranks }
+
+  function methods.has(_, id)
+    return catalogue.by_id[id] ~= nil
+  end
+
+  function methods.each(_, id)
+    return cells_of(desk, metric_of(id).number)
+  end
+
+  function methods.total(_, id)
+    local total = 0
+    for _, _, value in cells_of(desk, metric_of(id).number) do
+      total = total + value
+    end
+    return total
+  end
+
+  function methods.rows(_, id, limit)
+    return rows_of(desk, metric_of(id).number, limit or 20, facts.ranks)
+  end
+
+  function methods.causes(_, id, node, limit)
+    for i, class in ipairs(facts.classes) do
+      if class.metric == id and class.node == node then
+        return rows_of(desk, #catalogue.metrics + i - 1, limit or 20, facts.ranks)
+      end
+    end
+    return {}
+  end
+
+  function methods.labels(_, id)
+    local sums, scale = {}, metric_of(id).unit == "sec" and 1e9 or 1
+    for _, entry in ipairs(facts.labels) do
+      if entry.metric == id then
+        sums[entry.label] = entry.value / scale
+      end
+    end
+    return sums
+  end
+
+  function methods.region(_, node)
+    return view_region(desk, node)
+  end
+
+  function methods.callpath(_, node)
+    local names, ordered = {}, {}
+    while node do
+      local region = view_region(desk, node)
+      names[#names + 1], node = region.name, region.parent
+    end
+    for i = #names, 1, -1 do
+      ordered[#ordered + 1] = names[i]
+    end
+    return ordered
+  end
+
+  function methods.add(_, id, node, location, value)
+    local inside = node >= 0 and node < facts.nodes and location >= 0 and location < #facts.ranks
+    assert(inside and value - value == 0, "a cell needs a call path, a location and a finite value")
+    desk.add_cell(desk, metric_of(id).number, node, location, value)
+  end
+
+  return methods
+end
+
+local FINDING = {
+  id = "string!",
+  seconds = "number!",
+  text = "string!",
+  title = "string",
+  advice = "string",
+  row = "table",
+  cause = "table",
+}
+
+---@param reader sw.Results
+---@param row sw.Row
+---@param out table
+---@return table out
+local function add_place(reader, row, out)
+  local region = reader:region(row.node)
+  local own = region.paradigm == "user" and region.role ~= "gap" and region.line > 0
+  local file, line = own and region.file or region.call_file, own and region.line or region.call_line
+  out.callpath, out.ranks = reader:callpath(row.node), row.ranks or {}
+  out.file, out.line = line > 0 and file or nil, line > 0 and line or nil
+  return out
+end
+
+---@param reader sw.Results
+---@param document table
+---@return sw.Verdict
+local function new_verdict(reader, document)
+  local methods = {}
+
+  function methods.finding(_, given)
+    sandbox.check("a finding", given, FINDING)
+    assert(given.seconds >= 0 and given.seconds < math.huge, "a finding's seconds must be finite and not negative")
+    local finding = {
+      id = given.id,
+      title = given.title or given.id,
+      text = given.text,
+      advice = given.advice or "",
+      seconds = given.seconds,
+      share = document.total_seconds > 0 and math.min(given.seconds / document.total_seconds, 1) or 0,
+      callpath = {},
+      ranks = {},
+      position = #document.findings,
+    }
+    finding.cause = given.cause and add_place(reader, given.cause, {})
+    table.insert(document.findings, given.row and add_place(reader, given.row, finding) or finding)
+  end
+
+  function methods.note(_, text)
+    assert(type(text) == "string", "a note must be a string")
+    table.insert(document.notes, text)
+  end
+
+  return sandbox.read_only(methods, "report")
+end
+
+---@param desk any
+---@param catalogue sw.Catalogue
+---@param facts table
+---@return table
+function results.conclude(desk, catalogue, facts)
+  local methods = new_results(desk, catalogue, facts)
+  local reader = sandbox.read_only(methods, "results")
+  local document = { findings = {}, notes = {}, total_seconds = 0 }
+  local function call_all(step, ...)
+    for _, loaded in ipairs(catalogue.patterns) do
+      sandbox.running = loaded.path
+      if loaded.pattern[step] then
+        loaded.pattern[step](reader, ...)
+      end
+    end
+  end
+  call_all("derive")
+  methods.add = nil
+  call_all("summary", document)
+  methods.total_seconds = document.total_seconds
+  call_all("findings", new_verdict(reader, document))
+  table.sort(document.findings, function(a, b)
+    return a.seconds > b.seconds or (a.seconds == b.seconds and a.position < b.position)
+  end)
+  for _, finding in ipairs(document.findings) do
+    finding.position = nil
+  end
+  call_all("verdict", document)
+  return document
+end
+
+return results

@@ -1,0 +1,166 @@
+#include "script/runner.h"
+
+#include "script/state.h"
+
+struct label {
+    uint32_t metric;
+    double value;
+};
+
+/* What patterns have reported for one location. */
+struct sheet {
+    double **columns;            /* by metric */
+    size_t slots;                /* room in each */
+    struct sw_intern label_keys; /* the metric's number, then the text */
+    SW_VEC(struct label) labels;
+};
+
+struct sw_runner {
+    const struct sw_patterns *patterns;
+    struct sw_replay *replay;
+    const struct sw_roster *roster;
+    sw_waits_fn *take_waits;
+    void *context;
+    struct sw_state *states; /* by worker */
+    struct sheet *sheets;    /* by location */
+};
+
+static struct sw_runner *runner_of(const struct sw_desk *desk) { return ((const struct sw_state *)desk)->owner; }
+
+static struct sheet *sheet_of(const struct sw_desk *desk) { return &runner_of(desk)->sheets[desk->batch->location]; }
+
+static double *add_column(struct sw_desk *desk, int32_t metric)
+{
+    return desk->columns[metric] = sw_calloc(sheet_of(desk)->slots, sizeof(double));
+}
+
+static void take_waits(struct sw_desk *desk)
+{
+    const struct sw_runner *runner = runner_of(desk);
+    const struct sw_timeline *timeline = sw_replay_timeline(runner->replay, (size_t)desk->batch->location);
+    for (struct sw_wait *wait = desk->waits; wait < desk->waits + desk->wait_count; wait++) {
+        wait->call.location = desk->batch->location;
+        wait->call.node = (int32_t)timeline->slots.at[wait->call.path].node;
+    }
+    runner->take_waits(runner->context, (unsigned)((struct sw_state *)desk - runner->states), desk->waits,
+                       (size_t)desk->wait_count);
+    desk->wait_count = 0;
+}
+
+static void add_label(struct sheet *sheet, uint32_t metric, const char *key, double value)
+{
+    uint32_t number = sw_intern(&sheet->label_keys, key, strlen(key));
+    SW_EXTEND(sheet->labels, (size_t)number + 1);
+    sheet->labels.at[number] = (struct label){metric, sheet->labels.at[number].value + value};
+}
+
+static void add_to_label(struct sw_desk *desk, int32_t metric, const char *label, double value)
+{
+    SW_AUTOFREE char *key = sw_format("%d %s", metric, label);
+    add_label(sheet_of(desk), (uint32_t)metric, key, value);
+}
+
+static const char *file_name(struct sw_desk *desk, int32_t id)
+{
+    const struct sw_roster *roster = runner_of(desk)->roster;
+    const struct sw_member *member = &roster->members.at[roster->locations.at[desk->batch->location].member];
+    const struct sw_file_def *file = sw_process_def(member->process, SW_DEF_FILE, (uint32_t)id);
+    return file ? file->name : "";
+}
+
+struct sw_runner *sw_runner_new(const struct sw_patterns *patterns, struct sw_replay *replay,
+                                const struct sw_roster *roster, const struct sw_cube *cube, sw_waits_fn *waits,
+                                void *context)
+{
+    struct sw_runner *runner = SW_NEW(struct sw_runner);
+    *runner = (struct sw_runner){patterns,
+                                 replay,
+                                 roster,
+                                 waits,
+                                 context,
+                                 sw_calloc(sw_replay_workers(replay), sizeof *runner->states),
+                                 sw_calloc(roster->locations.count, sizeof *runner->sheets)};
+    for (struct sw_state *state = runner->states; state < runner->states + sw_replay_workers(replay); state++) {
+        state->cube = cube;
+        state->owner = runner;
+        state->desk.add_column = add_column;
+        state->desk.take_waits = take_waits;
+        state->desk.add_to_label = add_to_label;
+        state->desk.file_name = file_name;
+    }
+    return runner;
+}
+
+static void widen(struct sheet *sheet, size_t metrics, size_t slots)
+{
+    if (!sheet->columns)
+        sheet->columns = sw_calloc(metrics, sizeof *sheet->columns);
+    slots += slots / 4;
+    for (double **column = sheet->columns; column < sheet->columns + metrics; column++)
+        if (*column) {
+            *column = sw_realloc(*column, slots, sizeof **column);
+            memset(*column + sheet->slots, 0, (slots - sheet->slots) * sizeof **column);
+        }
+    sheet->slots = slots;
+}
+
+struct sw_error *sw_runner_batch(struct sw_runner *runner, unsigned worker, const struct sw_batch *batch)
+{
+    struct sw_state *state = &runner->states[worker];
+    struct sheet *sheet = &runner->sheets[batch->location];
+    size_t slots = sw_replay_timeline(runner->replay, (size_t)batch->location)->slots.count;
+    if (slots > sheet->slots)
+        widen(sheet, runner->patterns->metrics.count, slots);
+    state->desk.batch = batch;
+    state->desk.columns = sheet->columns;
+    state->desk.paths = (int32_t)slots;
+    if (!state->lua)
+        SW_TRY(sw_state_open(state, runner->patterns->sources, NULL));
+    SW_TRY(sw_state_call(state, "run_batch", NULL, NULL));
+    take_waits(&state->desk);
+    return NULL;
+}
+
+const double *sw_runner_column(const struct sw_runner *runner, size_t location, uint32_t metric, size_t *slots)
+{
+    const struct sheet *sheet = &runner->sheets[location];
+    *slots = SW_MIN(sheet->slots, sw_replay_timeline(runner->replay, location)->slots.count);
+    return sheet->columns ? sheet->columns[metric] : NULL;
+}
+
+static void release_labels(struct sheet *sheet)
+{
+    sw_intern_release(&sheet->label_keys);
+    free(sheet->labels.at);
+}
+
+json_t *sw_runner_labels(const struct sw_runner *runner)
+{
+    struct sheet all = {0};
+    for (const struct sheet *sheet = runner->sheets; sheet < runner->sheets + runner->roster->locations.count; sheet++)
+        for (size_t i = 0; i < sheet->labels.count; i++)
+            add_label(&all, sheet->labels.at[i].metric, sheet->label_keys.keys.at[i].bytes, sheet->labels.at[i].value);
+    json_t *list = json_array();
+    for (size_t i = 0; i < all.labels.count; i++)
+        json_array_append_new(list, json_pack("{s:s, s:o, s:f}", "metric",
+                                              runner->patterns->metrics.at[all.labels.at[i].metric].def.id, "label",
+                                              json_string_nocheck(strchr(all.label_keys.keys.at[i].bytes, ' ') + 1),
+                                              "value", all.labels.at[i].value));
+    release_labels(&all);
+    return list;
+}
+
+void sw_runner_free(struct sw_runner *runner)
+{
+    if (!runner)
+        return;
+    for (unsigned i = 0; i < sw_replay_workers(runner->replay); i++)
+        sw_state_close(&runner->states[i]);
+    for (struct sheet *sheet = runner->sheets; sheet < runner->sheets + runner->roster->locations.count; sheet++) {
+        for (size_t metric = 0; sheet->columns && metric < runner->patterns->metrics.count; metric++)
+            free(sheet->columns[metric]);
+        free(sheet->columns);
+        release_labels(sheet);
+    }
+    SW_FREE(runner->states, runner->sheets, runner);
+}

@@ -1,0 +1,25 @@
+/* Runs the patterns on a replay's situations, in one Lua state for each worker, and keeps what they report. */
+#ifndef SW_SCRIPT_RUNNER_H
+#define SW_SCRIPT_RUNNER_H
+
+#include "replay/replay.h"
+#include "script/patterns.h"
+
+struct sw_runner;
+
+/* Gets the waits that patterns report, on the worker's thread and in each location's order. */
+typedef void sw_waits_fn(void *context, unsigned worker, const struct sw_wait *waits, size_t count);
+
+struct sw_runner *sw_runner_new(const struct sw_patterns *patterns, struct sw_replay *replay,
+                                const struct sw_roster *roster, const struct sw_cube *cube, sw_waits_fn *take_waits,
+                                void *context);
+void sw_runner_free(struct sw_runner *runner);
+
+struct sw_error *sw_runner_batch(struct sw_runner *runner, unsigned worker, const struct sw_batch *batch);
+
+/* What patterns added to a metric on a location, by slot; NULL if nothing. Times are in nanoseconds. */
+const double *sw_runner_column(const struct sw_runner *runner, size_t location, uint32_t metric, size_t *slots);
+/* The sums by label: a list of {metric, label, value}. */
+json_t *sw_runner_labels(const struct sw_runner *runner);
+
+#endif

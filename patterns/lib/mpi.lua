@@ -1,0 +1,60 @@
+-- What the built-in patterns agree on about MPI calls.
+local mpi = {}
+
+---A table by an MPI function's name, filled on first use. Letter case is ignored, as Scalasca does.
+---@param rules string[][] a value, then the Lua patterns for names without "mpi_" that get it; the first match wins
+---@return table<string, string|false>
+function mpi.by_name(rules)
+  return setmetatable({}, {
+    __index = function(known, name)
+      local plain = name:lower():gsub("^mpi_", ""):gsub("_c$", "")
+      known[name] = false
+      for _, rule in ipairs(rules) do
+        for i = 2, #rule do
+          if plain:find("^" .. rule[i] .. "$") then
+            known[name] = rule[1]
+            return rule[1]
+          end
+        end
+      end
+      return false
+    end,
+  })
+end
+
+---How a call that completes messages can wait.
+mpi.blocking = mpi.by_name({
+  { "never", "test.*" },
+  { "for receiver", "send", "ssend", "wait.*" },
+  { "sendrecv", "sendrecv.*" },
+})
+
+---How long a call waited for the last of the sends that it received; 0 or less if it did not.
+---@param call sw.Completion
+---@return number
+function mpi.late_sender_ns(call)
+  local send = call.last_send
+  if not send or mpi.blocking[call.name] == "never" then
+    return 0
+  end
+  return math.min(send.enter_ns, call.leave_ns) - call.enter_ns
+end
+
+---How long a member was in a collective before the partner came; 0 or less if it was not.
+---@param member sw.Collective
+---@param partner sw.Site?
+---@return number
+function mpi.early_ns(member, partner)
+  return partner and math.min(partner.time_ns, member.end_ns) - member.time_ns or 0
+end
+
+---How long a member stayed after all had come and the first had left.
+---@param member sw.Collective
+---@param last sw.Site
+---@param first_end_ns number
+---@return number
+function mpi.completion_ns(member, last, first_end_ns)
+  return math.max(member.end_ns - math.max(first_end_ns, last.time_ns), 0)
+end
+
+return mpi

@@ -1,0 +1,93 @@
+-- Every metric with advice, a user's too, becomes a finding at each call path where it matters.
+local words = require("lib.words")
+
+local PATH_SHARE = 0.02 -- of the run: less than this at one call path is not worth a finding
+local REST_SHARE = 0.05 -- unless many such call paths add up to this
+local CAUSE_SHARE = 0.15 -- of a wait: a smaller cause is not named
+local ROWS = 50
+
+---@param results sw.Results
+---@param id string
+---@param row sw.Row
+---@return string clause, sw.Row? cause
+local function because(results, id, row)
+  local causes, explained = results:causes(id, row.node, ROWS), 0
+  for _, cause in ipairs(causes) do
+    explained = explained + cause.value
+  end
+  local first, second = causes[1], causes[2]
+  if not first or first.value < CAUSE_SHARE * row.value then
+    return first and "; no single delay explains much of it" or "", nil
+  end
+  local text = (" because %s longer in %s"):format(words.ranks(first.ranks, "spend"), words.place(results, first.node))
+  if second and second.value >= CAUSE_SHARE * row.value and second.value >= first.value / 2 then
+    text = ("%s, and %s longer in %s"):format(text, words.ranks(second.ranks, "spend"), words.place(results, second.node))
+  elseif first.value < explained / 2 then
+    text = text .. ", among smaller delays"
+  end
+  return text, first
+end
+
+---@param results sw.Results
+---@param report sw.Verdict
+---@param metric sw.Metric
+---@param row sw.Row
+---@param seconds number
+---@param others integer call paths that are counted with this one
+local function state(results, report, metric, row, seconds, others)
+  local clause, cause = because(results, metric.replaces or metric.id, row)
+  local place = words.place(results, row.node)
+  local verb = (metric.wait or metric.replaces) and "wait" or "spend"
+  report:finding({
+    id = metric.finding or metric.id, title = metric.name, advice = metric.advice, seconds = seconds,
+    row = row, cause = cause,
+    text = ("%s %s of the run in %s%s%s"):format(
+      words.ranks(row.ranks, verb), words.percent(seconds / results.total_seconds), place,
+      others > 0 and " and at " .. words.count(others, "other call path") or "", clause),
+  })
+end
+
+---@param results sw.Results
+---@param report sw.Verdict
+---@param metric sw.Metric
+---@param taken table<string, table<integer, number>> by metric and node: what a more specific finding has explained
+local function find(results, report, metric, taken)
+  local total, own = results.total_seconds, taken[metric.id] or {}
+  local rest, small, general = results:total(metric.id), {}, {}
+  for _, row in ipairs(metric.replaces and results:rows(metric.replaces, math.huge) or {}) do
+    general[row.node] = row.value
+  end
+  for _, row in ipairs(results:rows(metric.id, math.huge)) do
+    local seconds = row.value - (own[row.node] or 0)
+    if seconds < PATH_SHARE * total or seconds < (general[row.node] or 0) / 2 then
+      small[#small + 1] = seconds > 0 and row or nil
+      rest = rest - (row.value - seconds)
+    else
+      state(results, report, metric, row, seconds, 0)
+      rest = rest - row.value
+      if metric.replaces then
+        taken[metric.replaces] = taken[metric.replaces] or {}
+        taken[metric.replaces][row.node] = seconds
+      end
+    end
+  end
+  if not metric.replaces and small[1] and rest >= REST_SHARE * total then
+    state(results, report, metric, small[1], rest, #small - 1)
+  end
+end
+
+---@type sw.Pattern
+return {
+  description = "Which waits matter? States a finding for each call path that loses 2 % of the run or more to one.",
+  findings = function(results, report)
+    local taken = {}
+    for _, specific in ipairs({ true, false }) do
+      for _, metric in ipairs(results.metrics) do
+        local rankable = metric.unit == "sec" and (metric.advice or metric.wait) and results.total_seconds > 0
+        if rankable and (metric.replaces ~= nil) == specific then
+          find(results, report, metric, taken)
+        end
+      end
+    end
+  end,
+}

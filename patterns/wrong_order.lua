@@ -1,0 +1,86 @@
+-- A rank waits for message B while A, sent earlier, is already on its way and is received only afterwards.
+--
+-- That also happens where nothing can be reordered: in a halo exchange, A may be a neighbour's message for the next
+-- step. So advice is given only where the rank sent nothing and joined no collective between the two receives.
+local mpi = require("lib.mpi")
+
+local REMEMBERED, RING = 100, 128
+
+-- This location's late senders that no receive has exposed yet, from `oldest` to `newest`, by their send's time.
+local sent_ns, waited_ns, paths, peers, sizes, phases = {}, {}, {}, {}, {}, {}
+local oldest, newest = 1, 0
+local phase = 0 -- counts sends and collectives
+
+local function next_phase()
+  phase = phase + 1
+end
+
+local function put(i, sent, waited, path, peer, size, in_phase)
+  sent_ns[i], waited_ns[i], paths[i], peers[i], sizes[i], phases[i] = sent, waited, path, peer, size, in_phase
+end
+
+---@type sw.Pattern
+return {
+  description = "Did a rank wait for one message while an older one was there to be received?",
+  borrows = true,
+  metrics = {
+    {
+      id = "mpi_latesender_wo", parent = "mpi_latesender", sum = true, name = "Wrong order",
+      description = "Late senders after which the rank received a message that was sent earlier.",
+    },
+    {
+      id = "mpi_lswo_same", parent = "mpi_latesender_wo", name = "From the same source",
+      description = "The older message came from the same rank.",
+    },
+    {
+      id = "mpi_lswo_different", parent = "mpi_latesender_wo", name = "From different sources",
+      description = "The older message came from another rank.",
+    },
+    {
+      id = "mpi_slswo_count", parent = "mpi_sls_count", unit = "occ", name = "In wrong order",
+      description = "Those in wrong order.",
+    },
+    {
+      id = "mpi_clswo_count", parent = "mpi_cls_count", unit = "occ", name = "In wrong order",
+      description = "Those in wrong order.",
+    },
+    {
+      id = "mpi_reorderable", order = 60, name = "Messages received in the wrong order",
+      finding = "mpi_latesender_wo", replaces = "mpi_latesender",
+      description = "The part of mpi_latesender_wo in which the rank sent nothing and joined no collective before it "
+        .. "received the older message, so that it could have taken that one first.",
+      advice = "An older message was already on its way. Receive messages in the order they are sent, or post all "
+        .. "receives with MPI_Irecv and handle each as it arrives (MPI_Waitany, or MPI_ANY_SOURCE).",
+    },
+  },
+
+  on_send = next_phase,
+  on_collective = next_phase,
+
+  on_receive = function(message, report)
+    local send = message.send
+    while send and newest >= oldest and sent_ns[newest % RING] > send.time_ns do
+      local i = newest % RING
+      report:add(peers[i] == message.peer and "mpi_lswo_same" or "mpi_lswo_different", paths[i], waited_ns[i])
+      report:add(sizes[i] > 0 and "mpi_clswo_count" or "mpi_slswo_count", paths[i], 1)
+      report:add("mpi_reorderable", paths[i], phases[i] == phase and waited_ns[i] or 0)
+      newest = newest - 1
+    end
+  end,
+
+  on_completion = function(call)
+    local ns, send = mpi.late_sender_ns(call), call.last_send
+    if ns <= 0 or not send then
+      return
+    end
+    local place = newest + 1
+    while place > oldest and sent_ns[(place - 1) % RING] > send.time_ns do -- only if clocks disagree
+      local i = (place - 1) % RING
+      put(place % RING, sent_ns[i], waited_ns[i], paths[i], peers[i], sizes[i], phases[i])
+      place = place - 1
+    end
+    put(place % RING, send.time_ns, ns, call.path, call.last_send_peer, call.last_send_bytes, phase)
+    newest = newest + 1
+    oldest = math.max(oldest, newest - REMEMBERED + 1)
+  end,
+}
