@@ -286,10 +286,14 @@ static void find_extensions(struct sw_otf2_archive *archive)
     }
 }
 
+char *sw_otf2_file_path(const struct sw_otf2_archive *archive, const char *ending)
+{
+    return sw_format("%.*s%s", (int)(strlen(archive->anchor) - strlen(SW_OTF2_SUFFIX)), archive->anchor, ending);
+}
+
 uint64_t sw_otf2_file_size(const struct sw_otf2_archive *archive, const char *ending)
 {
-    int stem = (int)(strlen(archive->anchor) - strlen(SW_OTF2_SUFFIX));
-    SW_AUTOFREE char *path = sw_format("%.*s%s", stem, archive->anchor, ending);
+    SW_AUTOFREE char *path = sw_otf2_file_path(archive, ending);
     struct stat status;
     return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
 }
@@ -311,6 +315,9 @@ struct sw_error *sw_otf2_archive_load(struct sw_otf2_archive *archive, const cha
         return sw_error_new("%s: is no OTF2 anchor file that libotf2 can read: %s", anchor, cause ? cause : "damaged");
     bool read = read_definitions(archive, reader);
     cause = sw_otf2_take_error();
+    uint64_t def_chunk_bytes;
+    OTF2_Reader_GetChunkSize(reader, &archive->event_chunk_bytes, &def_chunk_bytes);
+    archive->event_chunk_bytes = SW_MAX(archive->event_chunk_bytes, OTF2_CHUNK_SIZE_MIN);
     OTF2_Reader_GetBoolProperty(reader, SW_OTF2_RAW_CLOCKS, &archive->raw_clocks);
     OTF2_Reader_Close(reader);
     if (!read)

@@ -62,7 +62,7 @@ struct sw_otf2_def {
 
 struct sw_otf2_archive {
     const char *anchor;
-    uint64_t ticks_per_second, time_base;
+    uint64_t ticks_per_second, time_base, event_chunk_bytes;
     int64_t epoch_ns;
     bool raw_clocks;
     bool marks_mpi; /* some region has the MPI paradigm, so names need not be trusted */
@@ -79,7 +79,9 @@ struct sw_otf2_archive {
 /* Release the archive also after an error. */
 struct sw_error *sw_otf2_archive_load(struct sw_otf2_archive *archive, const char *anchor);
 void sw_otf2_archive_release(struct sw_otf2_archive *archive);
-/* The size of the file named like the anchor with another ending, or 0. libotf2 can go on for ever in a file that
+/* The file named like the anchor with another ending; the caller frees it. */
+char *sw_otf2_file_path(const struct sw_otf2_archive *archive, const char *ending);
+/* Its size, or 0. libotf2 can go on for ever in a file that
  * was cut short, and no file has more records than bytes. */
 uint64_t sw_otf2_file_size(const struct sw_otf2_archive *archive, const char *ending);
 /* NULL if it fails. */

@@ -47,17 +47,20 @@ static const char *read_events(struct work *work, struct sw_otf2_importer *in, O
 {
     OTF2_EvtReader *events = sw_otf2_open_events(in->archive, reader, location);
     bool intact = events && OTF2_Reader_RegisterEvtCallbacks(reader, events, work->callbacks, in) == OTF2_SUCCESS;
-    uint64_t position = 0, limit = sw_otf2_record_limit(in->archive, location, ".evt");
+    uint64_t position = 0, limit = sw_otf2_record_limit(in->archive, location);
     for (uint64_t count = BATCH_RECORDS; intact && count == BATCH_RECORDS;) {
-        intact = OTF2_Reader_ReadLocalEvents(reader, events, BATCH_RECORDS, &count) == OTF2_SUCCESS && position < limit;
+        uint64_t wanted = SW_MIN(limit - position, BATCH_RECORDS);
+        count = 0;
+        intact = wanted && OTF2_Reader_ReadLocalEvents(reader, events, wanted, &count) == OTF2_SUCCESS;
         position += count;
+        intact &= position < limit;
         sw_otf2_drain(in, position, false);
     }
     sw_otf2_drain(in, position, true);
     const char *cause = sw_otf2_take_error();
     if (events)
         OTF2_Reader_CloseEvtReader(reader, events);
-    return intact ? NULL : cause ? cause : "The file is damaged";
+    return intact ? NULL : cause ? cause : "A file is cut short or damaged";
 }
 
 /* False if some of its events are missing. */

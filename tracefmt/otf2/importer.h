@@ -112,8 +112,8 @@ const struct sw_otf2_collective *sw_otf2_far_end(struct sw_otf2_importer *in, ui
  * have the location selected. */
 OTF2_EvtReader *sw_otf2_open_events(const struct sw_otf2_archive *archive, OTF2_Reader *reader, uint64_t location);
 OTF2_Reader *sw_otf2_open_locations(const struct sw_otf2_archive *archive, const uint64_t *locations, size_t count);
-/* More records than the location can have. */
-uint64_t sw_otf2_record_limit(const struct sw_otf2_archive *archive, uint64_t location, const char *ending);
+/* How many records may be read; a location that has that many is damaged. */
+uint64_t sw_otf2_record_limit(const struct sw_otf2_archive *archive, uint64_t location);
 
 /* records_mpi.c and records_local.c: the callbacks, whose context is the importer. */
 void sw_otf2_handle_mpi(OTF2_EvtReaderCallbacks *callbacks);

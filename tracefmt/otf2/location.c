@@ -1,13 +1,42 @@
 /* Opens the files of a location, and reads ahead in its events. */
+#include <endian.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "otf2/importer.h"
 
-uint64_t sw_otf2_record_limit(const struct sw_otf2_archive *archive, uint64_t location, const char *ending)
+/* A chunk of an event file starts with a mark, a byte order and the number of its first record. */
+enum { CHUNK_MARK = 0x03, LITTLE_ENDIAN_MARK = 0x42, CHUNK_HEADER_BYTES = 10 };
+
+static uint64_t records_before_last_chunk(int file, uint64_t size, uint64_t chunk_size)
 {
-    SW_AUTOFREE char *file = sw_format("/%" PRIu64 "%s", location, ending);
-    uint64_t size = sw_otf2_file_size(archive, file);
-    return size ? size : UINT64_MAX; /* a container file may hold it */
+    uint8_t header[CHUNK_HEADER_BYTES];
+    off_t start = size < sizeof header ? 0 : (off_t)((size - sizeof header) / chunk_size * chunk_size);
+    if (pread(file, header, sizeof header, start) != sizeof header || header[0] != CHUNK_MARK)
+        return 0;
+    uint64_t first;
+    memcpy(&first, header + 2, sizeof first);
+    first = header[1] == LITTLE_ENDIAN_MARK ? le64toh(first) : be64toh(first);
+    return SW_MIN(first - 1, size);
+}
+
+/* libotf2 does not notice that a file was cut short: it makes records of whatever its buffer held before. So a file
+ * that lacks the closing marks is read only up to its last chunk. */
+uint64_t sw_otf2_record_limit(const struct sw_otf2_archive *archive, uint64_t location)
+{
+    SW_AUTOFREE char *ending = sw_format("/%" PRIu64 ".evt", location);
+    SW_AUTOFREE char *path = sw_otf2_file_path(archive, ending);
+    uint64_t size = sw_otf2_file_size(archive, ending);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return UINT64_MAX; /* a container file may hold it */
+    char tail[3];          /* a tool that took the file for text may have added a newline */
+    bool whole = size >= sizeof tail && pread(file, tail, sizeof tail, (off_t)(size - sizeof tail)) == sizeof tail &&
+                 (memcmp(tail + 1, "\x02\x01", 2) == 0 || memcmp(tail, "\x02\x01\n", 3) == 0);
+    uint64_t limit = whole ? size : records_before_last_chunk(file, size, archive->event_chunk_bytes);
+    close(file);
+    return limit;
 }
 
 OTF2_Reader *sw_otf2_open_locations(const struct sw_otf2_archive *archive, const uint64_t *locations, size_t count)
@@ -26,14 +55,15 @@ OTF2_EvtReader *sw_otf2_open_events(const struct sw_otf2_archive *archive, OTF2_
 {
     if (!reader)
         return NULL;
-    uint64_t count, most = sw_otf2_record_limit(archive, location, ".def");
+    SW_AUTOFREE char *ending = sw_format("/%" PRIu64 ".def", location);
+    uint64_t count, size = sw_otf2_file_size(archive, ending), most = size ? size : UINT64_MAX;
     OTF2_DefReader *defs = OTF2_Reader_GetDefReader(reader, location);
     if (defs) {
         bool read = OTF2_Reader_ReadLocalDefinitions(reader, defs, most, &count) == OTF2_SUCCESS && count < most;
         OTF2_Reader_CloseDefReader(reader, defs);
         if (!read)
             return NULL;
-    } else if (most != UINT64_MAX) { /* local definitions may be missing, but without damaged ones the ids are wrong */
+    } else if (size) { /* local definitions may be missing, but without damaged ones the ids are wrong */
         return NULL;
     }
     sw_otf2_take_error();
@@ -78,7 +108,7 @@ static void read_ahead(const struct sw_otf2_archive *archive, struct sw_otf2_thr
     SW_HANDLE(NonBlockingCollectiveComplete, on_complete);
     uint64_t count;
     if (events && OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks, &scout) == OTF2_SUCCESS)
-        OTF2_Reader_ReadLocalEvents(reader, events, sw_otf2_record_limit(archive, thread->location, ".evt"), &count);
+        OTF2_Reader_ReadLocalEvents(reader, events, sw_otf2_record_limit(archive, thread->location), &count);
     OTF2_EvtReaderCallbacks_Delete(callbacks);
     OTF2_Reader_Close(reader);
     free(scout.positions.entries);
