@@ -88,8 +88,10 @@ static char *create(const char *parent, int *descriptor)
         char *path = sw_format("%s/.stallwatch-%d-%u", parent ? parent : sw_scratch_default_parent(), owner, serial++);
         int result = descriptor ? (*descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode & 0666))
                                 : mkdir(path, mode);
-        if (result >= 0)
-            return entries[slot] = path;
+        if (result >= 0) {
+            entries[slot] = path;
+            return path;
+        }
         int cause = errno;
         free(path);
         errno = cause;

@@ -24,8 +24,8 @@ rank none job=other ticks_per_second=1000 epoch_ns=-5 partial=yes pid=4 host=b
     assert len(summary("trace.txt")["events_by_kind"]) == 34
     text = dump("trace.txt")
     assert dump(script(text, "again.txt")) == text
-    assert "5 sample f@f.c:1/outer@libm+0x40/@+0x7f00 period=1000 off_cpu=yes\n" in text
-    assert "symbol inlined module=libm address=0x40\n" in text
+    assert "5 sample f@f.c:1/outer@libm.so+0x40/@+0x7f00 period=1000 off_cpu=yes\n" in text
+    assert "symbol inlined module=libm.so address=0x40\n" in text
     assert "8 enter /elsewhere from=any tag=3\n" in text and "2000 enter x\n" in text
 
 

@@ -23,8 +23,9 @@ const char *sw_otf2_string(const struct sw_otf2_archive *archive, uint32_t id)
 static OTF2_CallbackCode keep(struct sw_otf2_archive *archive, enum sw_otf2_table table, struct sw_otf2_def def)
 {
     struct sw_otf2_defs *all = &archive->tables[table];
-    struct sw_otf2_def *earlier = sw_otf2_find(archive, table, def.id);
-    if (earlier) {
+    uint64_t place = sw_idmap_get(&all->places, def.id);
+    if (place && place <= all->defs.count) {
+        struct sw_otf2_def *earlier = &all->defs.at[place - 1];
         free(earlier->members);
         *earlier = def;
     } else {

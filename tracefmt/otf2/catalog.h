@@ -24,15 +24,15 @@ struct sw_catalog {
 };
 
 uint32_t sw_catalog_string(struct sw_catalog *catalog, const char *text);
-uint32_t sw_catalog_region(struct sw_catalog *catalog, const struct sw_region_def *region);
+uint32_t sw_catalog_region(struct sw_catalog *catalog, const struct sw_region_def *def);
 /* These two give an undefined id if a member is outside the world. `parent` is an id of the catalog. */
-uint32_t sw_catalog_group(struct sw_catalog *catalog, const struct sw_group_def *group);
-uint32_t sw_catalog_comm(struct sw_catalog *catalog, const struct sw_process *process, const struct sw_comm_def *comm,
+uint32_t sw_catalog_group(struct sw_catalog *catalog, const struct sw_group_def *def);
+uint32_t sw_catalog_comm(struct sw_catalog *catalog, const struct sw_process *process, const struct sw_comm_def *def,
                          uint32_t parent);
 uint32_t sw_catalog_window(struct sw_catalog *catalog, uint32_t comm);
 /* The id of both the file and its handle. */
 uint32_t sw_catalog_file(struct sw_catalog *catalog, const char *name);
-uint32_t sw_catalog_counter(struct sw_catalog *catalog, const struct sw_counter_def *counter);
+uint32_t sw_catalog_counter(struct sw_catalog *catalog, const struct sw_counter_def *def);
 /* The parameter that carries events of this kind. */
 uint32_t sw_catalog_parameter(unsigned kind);
 

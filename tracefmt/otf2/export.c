@@ -33,8 +33,9 @@ static void write_location(struct sw_otf2_exporter *out, OTF2_Archive *archive, 
 {
     const struct sw_thread_def *def = thread ? sw_process_def(out->process, SW_DEF_THREAD, thread->id) : NULL;
     SW_AUTOFREE char *name = number ? sw_format("Thread %u", (unsigned)number) : sw_strdup("Master thread");
-    struct sw_catalog_location location = {
-        number << 32 | process, 0, sw_catalog_string(&out->catalog, def && *def->name ? def->name : name), process};
+    struct sw_catalog_location location = {number * ((uint64_t)UINT32_MAX + 1) + process, 0,
+                                           sw_catalog_string(&out->catalog, def && *def->name ? def->name : name),
+                                           process};
     if (sw_otf2_has_error() || !(out->writer = OTF2_Archive_GetEvtWriter(archive, location.id)))
         return;
     out->time = out->poll_begin = out->poll_end = out->totals.count = 0;
@@ -106,7 +107,7 @@ static struct sw_error *place_processes(struct sw_otf2_exporter *out, struct pla
     SW_EXTEND(plan->processes, catalog->world_size);
     for (size_t i = 0; (process = sw_trace_process(out->trace, i)); i++) {
         int32_t rank = sw_process_info(process)->def.rank;
-        if (rank >= 0 && !plan->processes.at[rank])
+        if ((size_t)rank < SW_MIN(plan->processes.count, catalog->world_size) && !plan->processes.at[rank])
             plan->processes.at[rank] = process;
         else
             *SW_PUSH(plan->processes) = process;

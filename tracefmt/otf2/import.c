@@ -88,8 +88,8 @@ static void report_flaws(struct sw_otf2_importer *in)
         [SW_FLAW_COLLECTIVE] =
             "The OTF2 archive has collectives that lack an end or a communicator; they are left out.",
         [SW_FLAW_NESTING] = "The OTF2 archive has ENTER and LEAVE records that do not pair up; some times are guesses.",
-        [SW_FLAW_NO_RECEIVE] = "The OTF2 archive never says how a non-blocking receive ended, so those messages stay "
-                               "unmatched and their waits are not found."};
+        [SW_FLAW_NO_RECEIVE] =
+            "The OTF2 archive never says how a non-blocking receive ended, so their waits are not found."};
     in->flaws[SW_FLAW_NO_RECEIVE] = in->receives_posted && !in->receives_ended;
     for (size_t flaw = 0; flaw < SW_FLAW_END; flaw++)
         if (in->flaws[flaw])

@@ -69,14 +69,14 @@ struct sw_otf2_importer {
 enum { SW_OTF2_PROGRAM = -2, SW_OTF2_FLUSH = -3, SW_OTF2_OFF = -4 };
 
 /* localize.c: our id for one of the archive's, defined on first use; 0 if the archive lacks it. */
-uint32_t sw_otf2_region(struct sw_otf2_importer *in, uint32_t region);
-uint32_t sw_otf2_group(struct sw_otf2_importer *in, uint32_t group);
-uint32_t sw_otf2_scope(struct sw_otf2_importer *in, enum sw_otf2_table comm_or_window, uint32_t id);
+uint32_t sw_otf2_region(struct sw_otf2_importer *in, uint32_t id);
+uint32_t sw_otf2_group(struct sw_otf2_importer *in, uint32_t id);
+uint32_t sw_otf2_scope(struct sw_otf2_importer *in, enum sw_otf2_table table, uint32_t id); /* a comm or window */
 uint32_t sw_otf2_world(struct sw_otf2_importer *in);
-uint32_t sw_otf2_file(struct sw_otf2_importer *in, uint32_t handle);
+uint32_t sw_otf2_file(struct sw_otf2_importer *in, uint32_t id); /* of a handle */
 uint32_t sw_otf2_counter(struct sw_otf2_importer *in, const struct sw_otf2_def *member);
 /* The rank in the scope that a record means, or -1 if there is none. */
-int32_t sw_otf2_peer(const struct sw_otf2_importer *in, uint32_t scope, uint32_t rank);
+int32_t sw_otf2_peer(const struct sw_otf2_importer *in, uint32_t id, uint32_t rank);
 
 /* timeline.c. Times are the archive's. */
 void sw_otf2_place_flush(struct sw_otf2_importer *in);

@@ -59,7 +59,7 @@ static void keep_comm(struct sw_parser *parser, struct sw_scan *scan, const char
     parser->comms.at[id] = *comm;
 }
 
-static uint32_t bind(struct sw_parser *parser, struct sw_scan *scan, const char *label, struct sw_def *def)
+static uint32_t bind_label(struct sw_parser *parser, struct sw_scan *scan, const char *label, struct sw_def *def)
 {
     uint32_t number = sw_parser_label(parser, def->kind, label);
     def->id = parser->bindings.at[number].id;
@@ -88,7 +88,7 @@ uint32_t sw_parser_resolve(struct sw_parser *parser, struct sw_scan *scan, enum 
     parser->resolving++;
     parse_first_declaration(parser, number, &def);
     parser->resolving--;
-    return bind(parser, scan, label, &def);
+    return bind_label(parser, scan, label, &def);
 }
 
 void sw_parse_declaration(struct sw_parser *parser, struct sw_scan *scan, enum sw_def_kind kind)
@@ -104,5 +104,5 @@ void sw_parse_declaration(struct sw_parser *parser, struct sw_scan *scan, enum s
     if (kind == SW_DEF_FACT || kind == SW_DEF_SYMBOL)
         sw_sink_define(&parser->sink, def);
     else
-        bind(parser, scan, label, &def);
+        bind_label(parser, scan, label, &def);
 }
