@@ -86,7 +86,7 @@ return {
   metrics = {
     {
       id = "waiting", order = 62, part = "waiting", name = "All waiting",
-      description = "Time in any wait state that names a cause, counted once where patterns overlap.",
+      description = "Time in the wait states that the critical path follows, counted once where patterns overlap.",
     },
     {
       id = "critical_path", order = 64, part = "critical_path", name = "Critical path",

@@ -1,5 +1,6 @@
 -- A send entered at 10 ms that is still there when its receive is posted at 40 ms is charged 30 ms.
--- Scalasca counts that only in some calls, and only if the call had no late sender; the rest has its own metric.
+-- Scalasca counts that only in some calls, and only if the call had no late sender; the rest has its own metric,
+-- which is set aside so that the critical path and the other delay costs stay Scalasca's.
 local mpi = require("lib.mpi")
 
 local ADVICE = "Post the receive earlier, with MPI_Irecv, or even out the work that the receiver does before it. "
@@ -22,7 +23,7 @@ return {
     },
     {
       id = "mpi_exchange_latereceiver", parent = "mpi_point2point", order = 3, name = "Late receiver in an exchange",
-      wait = "pair", delay = "exchange", advice = ADVICE,
+      wait = "pair", delay = "exchange", aside = true, advice = ADVICE,
       description = "Waiting for a receive in MPI_Sendrecv, or in MPI_Waitall after its last late sender had begun.",
     },
     {

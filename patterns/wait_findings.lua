@@ -3,8 +3,48 @@ local words = require("lib.words")
 
 local PATH_SHARE = 0.02 -- of the run: less than this at one call path is not worth a finding
 local REST_SHARE = 0.05 -- unless many such call paths add up to this
-local CAUSE_SHARE = 0.15 -- of a wait: a smaller cause is not named
+local CAUSE_SHARE = 0.15 -- of a wait: a smaller cause does not explain it
 local ROWS = 50
+
+local SLOW_MPI = " The delay is inside MPI itself: look at message sizes, and at whether ranks share cores."
+
+---A helper that is called from several places says less than its caller does.
+---@param results sw.Results
+---@param node integer of the delay
+---@param waiting integer the node of the wait
+---@return integer
+local function telling_node(results, node, waiting)
+  local shared, uses = {}, {}
+  while waiting do
+    shared[waiting], waiting = true, results:region(waiting).parent
+  end
+  for other = 0, results.nodes - 1 do
+    local name = results:region(other).name
+    uses[name] = (uses[name] or 0) + 1
+  end
+  local region = results:region(node)
+  while region.role == "function" and region.paradigm == "user" and uses[region.name] > 1 do
+    if not region.parent or shared[region.parent] then
+      break
+    end
+    node = region.parent
+    region = results:region(node)
+  end
+  return node
+end
+
+---@param results sw.Results
+---@param cause sw.Row
+---@param row sw.Row of the wait
+---@return string phrase, sw.Row cause
+local function name_cause(results, cause, row)
+  local node = telling_node(results, cause.node, row.node)
+  local text = ("%s longer in %s"):format(words.ranks(cause.ranks, "spend"), words.place(results, node))
+  if node ~= cause.node then
+    text = text .. ", calling " .. words.place(results, cause.node)
+  end
+  return text, { node = node, ranks = cause.ranks, value = cause.value }
+end
 
 ---@param results sw.Results
 ---@param id string
@@ -16,16 +56,18 @@ local function because(results, id, row)
     explained = explained + cause.value
   end
   local first, second = causes[1], causes[2]
-  if not first or first.value < CAUSE_SHARE * row.value then
-    return first and "; no single delay explains much of it" or "", nil
+  if not first then
+    return "", nil
   end
-  local text = (" because %s longer in %s"):format(words.ranks(first.ranks, "spend"), words.place(results, first.node))
-  if second and second.value >= CAUSE_SHARE * row.value and second.value >= first.value / 2 then
-    text = ("%s, and %s longer in %s"):format(text, words.ranks(second.ranks, "spend"), words.place(results, second.node))
+  local text, cause = name_cause(results, first, row)
+  if first.value < CAUSE_SHARE * row.value then
+    return "; no single delay explains much of it, and the largest is that " .. text, cause
+  elseif second and second.value >= CAUSE_SHARE * row.value and second.value >= first.value / 2 then
+    text = text .. ", and " .. name_cause(results, second, row)
   elseif first.value < explained / 2 then
     text = text .. ", among smaller delays"
   end
-  return text, first
+  return " because " .. text, cause
 end
 
 ---@param results sw.Results
@@ -38,8 +80,10 @@ local function state(results, report, metric, row, seconds, others)
   local clause, cause = because(results, metric.replaces or metric.id, row)
   local place = words.place(results, row.node)
   local verb = (metric.wait or metric.replaces) and "wait" or "spend"
+  local inside_mpi = cause and results:region(cause.node).paradigm == "mpi"
+  local advice = metric.advice and metric.advice .. (inside_mpi and SLOW_MPI or "")
   report:finding({
-    id = metric.finding or metric.id, title = metric.name, advice = metric.advice, seconds = seconds,
+    id = metric.finding or metric.id, title = metric.name, advice = advice, seconds = seconds,
     row = row, cause = cause,
     text = ("%s %s of the run in %s%s%s"):format(
       words.ranks(row.ranks, verb), words.percent(seconds / results.total_seconds), place,

@@ -23,9 +23,9 @@ struct analysis {
     struct sw_runner *runner;
     struct sw_causes *causes;
     SW_VEC(struct worker) workers;
-    bool *between_two;     /* by metric */
-    struct sw_map parts;   /* by part and wait metric: the metric that shows it, plus 1 */
-    struct sw_map classes; /* by wait metric and node: index in `results.causes` + 1 */
+    struct sw_wait_kind *kinds; /* by metric */
+    struct sw_map parts;        /* by part and wait metric: the metric that shows it, plus 1 */
+    struct sw_map classes;      /* by wait metric and node: index in `results.causes` + 1 */
     json_t *class_list;
 };
 
@@ -35,10 +35,10 @@ static const char *const part_names[SW_PART_END] = {"short_term", "long_term",  
 static void define_cube(struct analysis *analysis)
 {
     struct sw_cube *cube = analysis->results.cube;
-    analysis->between_two = sw_calloc(analysis->patterns->metrics.count, sizeof(bool));
+    analysis->kinds = sw_calloc(analysis->patterns->metrics.count, sizeof *analysis->kinds);
     SW_EACH (metric, analysis->patterns->metrics) {
         uint32_t number = sw_cube_add_metric(cube, &metric->def);
-        analysis->between_two[number] = metric->between_two;
+        analysis->kinds[number] = (struct sw_wait_kind){metric->between_two, metric->aside};
         for (size_t part = 0; metric->part && part < SW_PART_END; part++)
             if (strcmp(metric->part, part_names[part]) == 0)
                 sw_map_put(&analysis->parts, part, metric->part_of)->value = number + 1;
@@ -93,7 +93,7 @@ static struct sw_error *replay(struct analysis *analysis, const struct sw_analys
     analysis->runner = sw_runner_new(analysis->patterns, analysis->replay, analysis->roster, analysis->results.cube,
                                      take_waits, analysis);
     if (opts->causes)
-        analysis->causes = sw_causes_new(analysis->replay, analysis->roster, analysis->between_two);
+        analysis->causes = sw_causes_new(analysis->replay, analysis->roster, analysis->kinds);
     SW_EXTEND(analysis->workers, sw_replay_workers(analysis->replay));
     SW_EACH (worker, analysis->workers)
         worker->lengths = sw_calloc(analysis->patterns->metrics.count, sizeof *worker->lengths);
@@ -208,7 +208,7 @@ struct sw_error *sw_analyze(const struct sw_trace *trace, const struct sw_patter
     SW_EACH (cells, analysis.results.causes)
         free(cells->at);
     json_decref(analysis.class_list);
-    SW_FREE(analysis.results.causes.at, analysis.workers.at, analysis.between_two, analysis.parts.entries,
+    SW_FREE(analysis.results.causes.at, analysis.workers.at, analysis.kinds, analysis.parts.entries,
             analysis.classes.entries);
     *cube = error ? NULL : analysis.results.cube;
     if (error)

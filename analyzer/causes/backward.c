@@ -69,8 +69,8 @@ static double blame(struct pass *pass, const struct sw_link *link, size_t class)
         excess_ns += link->shares[i].ns;
     if (excess_ns <= 0)
         return 0;
-    bool between_two = pass->causes->between_two[link->metric];
-    double scale = between_two ? fmin(link->ns / excess_ns, 1) : link->ns / excess_ns;
+    struct sw_wait_kind kind = pass->causes->kinds[link->metric];
+    double scale = kind.between_two ? fmin(link->ns / excess_ns, 1) : link->ns / excess_ns;
     for (size_t k = 0; k < classes; k++)
         pass->rates[k] = pass->costs[k] / excess_ns;
     for (const struct sw_share *delay = link->shares; delay < link->shares + link->delays; delay++) {
@@ -83,7 +83,7 @@ static double blame(struct pass *pass, const struct sw_link *link, size_t class)
     sw_claims_expire(claims, link->cause_enter_ns, classes);
     pass->rates[class] += scale;
     if (link->cause_waits_ns > 0)
-        sw_claims_add(claims, link->cause_start_ns, pass->rates, classes, between_two ? scale : 0);
+        sw_claims_add(claims, link->cause_start_ns, pass->rates, classes, kind.between_two && !kind.aside ? scale : 0);
     return scale * link->cause_waits_ns;
 }
 

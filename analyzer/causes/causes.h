@@ -36,8 +36,15 @@ struct sw_cause_value {
     double ns;
 };
 
-/* `between_two[metric]`: its waits involve just the waiter and the cause, so a delay costs at most its length. */
-struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster *roster, const bool *between_two);
+/* How a metric's waits are treated. */
+struct sw_wait_kind {
+    bool between_two; /* they involve just the waiter and the cause, so a delay costs at most its own length */
+    bool aside;       /* they get their causes, but change nothing for other waits or the critical path */
+};
+
+/* `kinds` is by metric. */
+struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster *roster,
+                                const struct sw_wait_kind *kinds);
 void sw_causes_free(struct sw_causes *causes);
 
 void sw_causes_add(struct sw_causes *causes, const struct sw_wait *waits, size_t count);

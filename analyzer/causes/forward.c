@@ -10,10 +10,11 @@ struct sw_turn {
     const struct sw_wait *wait;
 };
 
-struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster *roster, const bool *between_two)
+struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster *roster,
+                                const struct sw_wait_kind *kinds)
 {
     struct sw_causes *causes = SW_NEW(struct sw_causes);
-    *causes = (struct sw_causes){roster, between_two, sw_calloc(roster->locations.count, sizeof(struct sw_follower))};
+    *causes = (struct sw_causes){roster, kinds, sw_calloc(roster->locations.count, sizeof(struct sw_follower))};
     for (size_t i = 0; i < roster->locations.count; i++) {
         struct sw_track *track = &causes->followers[i].track;
         track->timeline = sw_replay_timeline(replay, i);
@@ -84,7 +85,8 @@ static void subtract(struct sw_causes *causes, const struct sw_track *cause, con
 /* The part of a call that comes after the synchronisation. */
 static double tail_ns(const struct sw_wait *wait, const struct sw_site *own, const struct sw_site *other)
 {
-    return own->leave_ns - (wait->comm < 0 ? other->leave_ns : fmax(wait->first_end_ns, wait->cause.time_ns));
+    return own->leave_ns -
+           (isfinite(wait->first_end_ns) ? fmax(wait->first_end_ns, wait->cause.time_ns) : other->leave_ns);
 }
 
 static void compare_sides(struct sw_causes *causes, const struct sw_wait *wait, struct sw_link *link)
@@ -93,9 +95,10 @@ static void compare_sides(struct sw_causes *causes, const struct sw_wait *wait, 
     const struct sw_site *call = &wait->call, *cause = &wait->cause;
     struct sw_track *waiter = &causes->followers[call->location].track,
                     *late = &causes->followers[cause->location].track;
+    bool aside = causes->kinds[wait->metric].aside;
     sw_track_advance(late, cause->enter_ns);
-    struct sw_mark own_start = sw_track_last_with(waiter, roster, cause->location, call->enter_ns);
-    struct sw_mark start = sw_track_last_with(late, roster, call->location, cause->enter_ns);
+    struct sw_mark own_start = sw_track_last_with(waiter, roster, cause->location, aside, call->enter_ns);
+    struct sw_mark start = sw_track_last_with(late, roster, call->location, aside, cause->enter_ns);
     sw_track_since(waiter, &own_start, &causes->own);
     link->cause_waits_ns = sw_track_since(late, &start, &causes->other);
     subtract(causes, late, waiter);
@@ -105,8 +108,10 @@ static void compare_sides(struct sw_causes *causes, const struct sw_wait *wait, 
     link->cause_last_link = causes->followers[cause->location].last_link;
     link->delays = (uint32_t)causes->other.count;
     link->stretch = (uint32_t)causes->stretch.count;
-    sw_track_meet(waiter, roster, cause->location, wait->comm, sw_track_mark(waiter, call, tail_ns(wait, call, cause)));
-    sw_track_meet(late, roster, call->location, wait->comm, sw_track_mark(late, cause, tail_ns(wait, cause, call)));
+    sw_track_meet(waiter, roster, cause->location, aside, wait->comm,
+                  sw_track_mark(waiter, call, tail_ns(wait, call, cause)));
+    sw_track_meet(late, roster, call->location, aside, wait->comm,
+                  sw_track_mark(late, cause, tail_ns(wait, cause, call)));
 }
 
 static void add_to_class(struct sw_causes *causes, struct sw_wait_class of, double ns)
@@ -130,12 +135,12 @@ static struct sw_error *link_wait(struct sw_causes *causes, const struct sw_wait
                            .cause = (uint32_t)wait->cause.location};
     sw_track_advance(&waiter->track, wait->call.enter_ns);
     causes->links++;
-    if (link.cause != SW_NONE) {
+    if (link.cause != SW_NONE)
         compare_sides(causes, wait, &link);
-        waiter->last_link = causes->links;
+    if (!causes->kinds[link.metric].aside) {
+        link.own_ns = sw_track_wait(&waiter->track, wait);
+        waiter->last_link = link.cause != SW_NONE ? causes->links : waiter->last_link;
     }
-    sw_track_mark(&waiter->track, &wait->call, 0);
-    link.own_ns = sw_track_wait(&waiter->track, wait);
     add_to_class(causes, (struct sw_wait_class){link.metric, node_of(&waiter->track, link.slot)}, link.ns);
 
     void *record;

@@ -45,7 +45,7 @@ struct sw_class_total {
 
 struct sw_causes {
     const struct sw_roster *roster;
-    const bool *between_two;
+    const struct sw_wait_kind *kinds;
     struct sw_follower *followers; /* by location */
     SW_VEC(struct sw_wait) waits;  /* not yet linked */
     double settled_ns;

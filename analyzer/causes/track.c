@@ -117,6 +117,7 @@ double sw_track_wait(struct sw_track *track, const struct sw_wait *wait)
     const struct sw_site *call = &wait->call;
     double until_ns = fmin(wait->cause.location < 0 ? call->enter_ns + wait->ns : wait->cause.time_ns, call->leave_ns);
     double ns = track->mark_waits.count ? fmax(fmin(wait->ns, until_ns - track->waited_until_ns), 0) : wait->ns;
+    sw_track_mark(track, call, 0);
     track->waited_until_ns = fmax(track->waited_until_ns, until_ns);
     *SW_PUSH(track->mark_waits) = (struct sw_amount){(uint32_t)call->path, ns};
     SW_EXTEND(track->waiting_ns, (size_t)call->path + 1);
@@ -138,12 +139,14 @@ static const struct sw_mark *improves(const struct sw_marks *marks, double enter
 }
 
 struct sw_mark sw_track_last_with(const struct sw_track *track, const struct sw_roster *roster, int32_t other,
-                                  double enter_ns)
+                                  bool aside, double enter_ns)
 {
     const struct sw_mark *best = &track->start, *better;
-    uint64_t partner = sw_map_get(&track->partner_numbers, (uint32_t)other, 0);
-    if (partner && (better = improves(&track->partners.at[partner - 1], enter_ns, best)))
-        best = better;
+    for (unsigned noted_aside = 0; noted_aside <= aside; noted_aside++) {
+        uint64_t partner = sw_map_get(&track->partner_numbers, (uint32_t)other, noted_aside);
+        if (partner && (better = improves(&track->partners.at[partner - 1], enter_ns, best)))
+            best = better;
+    }
     SW_EACH (circle, track->circles)
         if ((better = improves(&circle->marks, enter_ns, best)) &&
             sw_roster_comm_contains(roster, circle->comm, roster->locations.at[other].member))
@@ -160,9 +163,9 @@ static struct sw_marks *marks_of_circle(struct sw_track *track, const struct sw_
     return &track->circles.at[track->circles.count - 1].marks;
 }
 
-static struct sw_marks *marks_of_partner(struct sw_track *track, int32_t other)
+static struct sw_marks *marks_of_partner(struct sw_track *track, int32_t other, bool aside)
 {
-    struct sw_map_entry *entry = sw_map_put(&track->partner_numbers, (uint32_t)other, 0);
+    struct sw_map_entry *entry = sw_map_put(&track->partner_numbers, (uint32_t)other, aside);
     if (!entry->value) {
         *SW_PUSH(track->partners) = (struct sw_marks){0};
         entry->value = track->partners.count;
@@ -170,10 +173,11 @@ static struct sw_marks *marks_of_partner(struct sw_track *track, int32_t other)
     return &track->partners.at[entry->value - 1];
 }
 
-void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32_t other, int32_t comm,
+void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32_t other, bool aside, int32_t comm,
                    struct sw_mark mark)
 {
-    struct sw_marks *marks = comm < 0 ? marks_of_partner(track, other) : marks_of_circle(track, roster, (uint32_t)comm);
+    struct sw_marks *marks =
+        comm < 0 || aside ? marks_of_partner(track, other, aside) : marks_of_circle(track, roster, (uint32_t)comm);
     if (marks->last.epoch != mark.epoch)
         marks->before = marks->last;
     marks->last = mark;

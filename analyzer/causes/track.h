@@ -51,14 +51,14 @@ double sw_track_since(const struct sw_track *track, const struct sw_mark *mark, 
 
 /* Marks the call that the track has been advanced to. */
 struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns);
-/* Notes a wait in the marked call, and returns the part of it that no other wait covers. */
+/* Marks the call, notes a wait in it, and returns the part of it that no other wait covers. */
 double sw_track_wait(struct sw_track *track, const struct sw_wait *wait);
 
-/* The last synchronisation with the other location before this call. */
+/* The last synchronisation with the other location before this call. Those noted `aside` count only for such. */
 struct sw_mark sw_track_last_with(const struct sw_track *track, const struct sw_roster *roster, int32_t other,
-                                  double enter_ns);
+                                  bool aside, double enter_ns);
 /* Notes a synchronisation with the other location, or if `comm` is not -1, with all its members. */
-void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32_t other, int32_t comm,
+void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32_t other, bool aside, int32_t comm,
                    struct sw_mark mark);
 
 void sw_track_release(struct sw_track *track);

@@ -33,13 +33,30 @@ static void survey(struct side *side)
     }
 }
 
-/* The first end among the last sender and the receivers that came before it. */
-static double first_dependent_end(const struct side *side, const struct sw_arrival *last_sender)
+enum flow { ONE_TO_ALL, ALL_TO_ONE, ALL_TO_ALL, PREFIX, NEIGHBOURS, NO_DATA };
+
+static enum flow flow_of(unsigned op)
 {
-    double end_ns = last_sender ? last_sender->end_ns : INFINITY;
-    for (uint32_t rank = 0; last_sender && rank < side->party->size; rank++) {
+    if (op >= SW_COLL_BCAST && op <= SW_COLL_SCATTERV)
+        return ONE_TO_ALL;
+    if (op >= SW_COLL_REDUCE && op <= SW_COLL_GATHERV)
+        return ALL_TO_ONE;
+    if (op >= SW_COLL_ALLREDUCE && op <= SW_COLL_REDUCE_SCATTER_BLOCK)
+        return ALL_TO_ALL;
+    return op == SW_COLL_SCAN || op == SW_COLL_EXSCAN ? PREFIX : op == SW_COLL_NEIGHBOR ? NEIGHBOURS : NO_DATA;
+}
+
+/* Where all wait for the same member: the first end among the receivers that came before it and, unless it is a
+ * root, itself. Otherwise INFINITY. */
+static double first_dependent_end(const struct side *side, const struct side *others, enum flow flow)
+{
+    const struct sw_arrival *awaited = flow == ONE_TO_ALL   ? others->root
+                                       : flow <= ALL_TO_ALL ? others->last_sender
+                                                            : NULL;
+    double end_ns = awaited && flow != ONE_TO_ALL ? awaited->end_ns : INFINITY;
+    for (uint32_t rank = 0; awaited && rank < side->party->size; rank++) {
         const struct sw_arrival *arrival = side->seats[rank];
-        if (arrival && arrival->receives && arrival->site.time_ns < last_sender->site.time_ns)
+        if (arrival && arrival->receives && arrival->site.time_ns < awaited->site.time_ns)
             end_ns = fmin(end_ns, arrival->end_ns);
     }
     return end_ns;
@@ -59,23 +76,19 @@ static const struct sw_arrival *last_neighbour(const struct side *side, const st
 static const struct sw_arrival *awaited_by(const struct sw_arrival *member, const struct side *others,
                                            const struct sw_arrival *last_sender_so_far)
 {
-    switch (member->op) {
-    case SW_COLL_BCAST:
-    case SW_COLL_SCATTER:
-    case SW_COLL_SCATTERV:
+    switch (flow_of(member->op)) {
+    case ONE_TO_ALL:
         return member->receives && !member->is_root ? others->root : NULL;
-    case SW_COLL_REDUCE:
-    case SW_COLL_GATHER:
-    case SW_COLL_GATHERV:
+    case ALL_TO_ONE:
         return member->receives && member->is_root ? others->last_sender : NULL;
-    case SW_COLL_SCAN:
-    case SW_COLL_EXSCAN:
+    case ALL_TO_ALL:
+        return others->last_sender;
+    case PREFIX:
         return last_sender_so_far;
-    case SW_COLL_NEIGHBOR:
+    case NEIGHBOURS:
         return last_neighbour(others, member->sources);
     default:
-        return member->op >= SW_COLL_ALLREDUCE && member->op <= SW_COLL_REDUCE_SCATTER_BLOCK ? others->last_sender
-                                                                                             : others->last;
+        return others->last;
     }
 }
 
@@ -145,7 +158,8 @@ static bool answer(struct sw_worker *worker, struct sw_instance *instance, doubl
         struct sw_meeting summary = {.last = site_of(others->last),
                                      .first_out = site_of(others->first_out),
                                      .first_end_ns = own->first_end_ns,
-                                     .first_dependent_end_ns = first_dependent_end(own, others->last_sender),
+                                     .first_dependent_end_ns =
+                                         first_dependent_end(own, others, flow_of(instance->arrivals.at[0].op)),
                                      .complete = complete};
         summary.first_out.time_ns = others->first_end_ns;
         const struct sw_arrival *last_sender = NULL;

@@ -148,7 +148,7 @@ struct sw_wait {
     struct sw_site call;
     struct sw_site cause;
     double ns;
-    double first_end_ns; /* if `comm` is not -1 */
+    double first_end_ns; /* of a collective's members that take part, or INFINITY */
     int32_t comm;        /* all of whose members this wait brings together, or -1 */
     int32_t metric;
 };

@@ -11,11 +11,11 @@ local dispatch = {}
 ---@param catalogue sw.Catalogue
 ---@return sw.Report
 local function new_report(desk, catalogue)
-  local numbers, waits, shared = {}, {}, {}
+  local numbers, waits, reaches = {}, {}, {}
   for _, metric in ipairs(catalogue.metrics) do
     numbers[metric.id] = not metric.sum and metric.number or nil
     waits[metric.id] = metric.wait and metric.number or nil
-    shared[metric.id] = metric.wait == "all"
+    reaches[metric.id] = metric.wait
   end
 
   local function refuse(id)
@@ -73,9 +73,11 @@ local function new_report(desk, catalogue)
     else
       wait.cause.location = -1
     end
-    wait.ns, wait.metric, wait.comm = ns, number, -1
-    if shared[id] then
+    wait.ns, wait.metric, wait.comm, wait.first_end_ns = ns, number, -1, math.huge
+    if reaches[id] == "all" then
       wait.comm, wait.first_end_ns = call.comm, call.first_end_ns
+    elseif reaches[id] == "rooted" then
+      wait.first_end_ns = call.first_dependent_end_ns
     end
     desk.wait_count = desk.wait_count + 1
     if desk.wait_count == ffi.C.SW_DESK_WAITS then

@@ -85,6 +85,7 @@ static void read_metrics(struct sw_patterns *patterns)
             {TEXT("id"), TEXT("name"), TEXT("description"), TEXT("unit"), number_of(metric, "parent_number")},
             json_is_true(json_object_get(metric, "sum")),
             TEXT("wait") && strcmp(TEXT("wait"), "pair") == 0,
+            json_is_true(json_object_get(metric, "aside")),
             TEXT("part"),
             number_of(metric, "part_of_number")};
     }

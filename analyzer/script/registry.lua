@@ -38,6 +38,7 @@ local METRIC = {
   wait = "string|boolean",
   advice = "string",
   order = "number?",
+  aside = "boolean?",
   delay = "string?",
   replaces = "string?",
   finding = "string?",
