@@ -14,6 +14,7 @@
 #include "stallwatch/otf2.h"
 #include "stallwatch/text.h"
 #include "stallwatch/writer.h"
+#include "symbols/calltree.h"
 
 static const char help[] = "Usage: stallwatch convert [--force] IN OUT\n"
                            "Writes a trace in another format.\n\n"
@@ -130,6 +131,47 @@ static struct sw_error *write_trace(struct conversion *conversion, const char *p
     return NULL;
 }
 
+/* An archive gets its functions from the call tree, so that it has the call paths that `analyze` shows. */
+struct naming {
+    const struct sw_trace *trace;
+    struct sw_cube *cube;
+    struct sw_calltree *tree;
+    SW_VEC(struct sw_region_def) functions;
+};
+
+static size_t name_frames(void *context, size_t process, uint32_t path, const struct sw_region_def **out)
+{
+    struct naming *naming = context;
+    const struct sw_cube *cube = naming->cube;
+    uint32_t node = cube->nodes.at[sw_calltree_node(naming->tree, process, path)].parent;
+    const struct sw_process *owner = sw_trace_process(naming->trace, process);
+    const struct sw_path_def *step = sw_process_def(owner, SW_DEF_PATH, path);
+    do {
+        path = step->parent;
+        step = sw_process_def(owner, SW_DEF_PATH, path);
+    } while (step && !step->region);
+    uint32_t outer = step ? sw_calltree_node(naming->tree, process, path) : SW_NONE;
+    for (naming->functions.count = 0; node != outer && node != SW_NONE; node = cube->nodes.at[node].parent) {
+        const struct sw_cube_region *region = &cube->regions.at[cube->nodes.at[node].region];
+        *SW_PUSH(naming->functions) = (struct sw_region_def){region->name,     region->file,     region->begin_line,
+                                                             region->end_line, region->paradigm, region->role};
+    }
+    *out = naming->functions.at;
+    return naming->functions.count;
+}
+
+static struct sw_error *write_archive(struct conversion *conversion, const char *name)
+{
+    struct naming naming = {conversion->input.trace, sw_cube_new()};
+    naming.tree = sw_calltree_new(naming.trace, NULL, naming.cube);
+    struct sw_error *error = sw_otf2_export(naming.trace, (struct sw_frame_namer){name_frames, &naming},
+                                            conversion->stage, name, &conversion->damaged_chunks);
+    sw_calltree_free(naming.tree);
+    sw_cube_free(naming.cube);
+    free(naming.functions.at);
+    return error;
+}
+
 /* What is replaced moves into the stage and is removed with it. No signal may come between the moves. */
 static struct sw_error *publish(const char *stage, const char *parent, const char *name, const struct part *parts)
 {
@@ -166,9 +208,7 @@ static struct sw_error *to_parts(struct conversion *conversion, const char *path
     if (!(conversion->stage = sw_scratch_directory(parent)))
         return sw_error_new("%s: cannot be written: %s", path, strerror(errno));
     SW_TRY(sw_input_open(conversion->from, &conversion->input));
-    SW_TRY(parts == trace_parts
-               ? write_trace(conversion, path, name)
-               : sw_otf2_export(conversion->input.trace, conversion->stage, name, &conversion->damaged_chunks));
+    SW_TRY(parts == trace_parts ? write_trace(conversion, path, name) : write_archive(conversion, name));
     return publish(conversion->stage, parent, name, parts);
 }
 

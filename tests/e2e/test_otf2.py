@@ -2,6 +2,7 @@
 import os
 import re
 import resource
+import runpy
 from collections import Counter
 from pathlib import Path
 
@@ -159,3 +160,34 @@ def test_a_recording_keeps_its_messages_and_collectives():
     recorded = communication("run.sw")
     assert len(recorded) > 100 and communication(export("run.sw")) == recorded
     assert dump(script(dump("run.sw"))) == dump("run.sw")
+
+
+def analyze(trace):
+    """{metric: {(call path, rank, thread): value}}, through a reader that shares no code with the project."""
+    reader = SHARED / "conformance" / "cubefile.py"
+    if not reader.exists():
+        pytest.skip("../shared is absent")
+    if not str(trace).endswith(".cubex"):
+        stallwatch("analyze", trace, "-o", "result.cube")
+        trace = "result.cube"
+    return runpy.run_path(reader)["read"](str(trace))
+
+
+@each_shared_archive
+def test_other_tools_archives_analyze_with_a_visit_for_each_entry(anchor):
+    assert sum(analyze(anchor)["visits"].values()) == visits_in(anchor)
+
+
+def test_visits_agree_with_the_profile_of_the_same_run():
+    folder = SHARED / "samples" / "otf2" / "sst-macro"
+    ours, theirs = ({cell: count for cell, count in analyze(source)["visits"].items() if count}
+                    for source in (folder, folder / "profile.cubex"))
+    assert ours == theirs
+
+
+def test_an_exported_recording_has_the_same_waits():
+    OPENMPI.record(3, OPENMPI.build(ROOT / "examples" / "heat.c"))
+    recorded, exported = analyze("run.sw"), analyze(export("run.sw"))
+    assert sum(recorded["mpi_latesender"].values()) > 0
+    for metric in ("mpi_latesender", "mpi_latereceiver", "mpi_wait_nxn", "mpi_barrier_wait", "mpi_finalize_wait"):
+        assert exported.get(metric, {}) == pytest.approx(recorded.get(metric, {}), abs=1e-9), metric

@@ -55,10 +55,3 @@ void sw_walk_release(struct sw_walk *walk)
     sw_chunk_release(&walk->chunk);
     free(walk->stack.at);
 }
-
-size_t sw_frame_symbols(const struct sw_trace *trace, const struct sw_process *process, const struct sw_path_def *frame,
-                        const struct sw_symbol_def **out)
-{
-    const struct sw_module_def *module = sw_process_def(process, SW_DEF_MODULE, frame->module);
-    return module ? sw_trace_symbols(trace, module, frame->address, out) : 0;
-}

@@ -26,8 +26,4 @@ static inline uint32_t sw_walk_top(const struct sw_walk *walk)
     return walk->stack.count ? walk->stack.at[walk->stack.count - 1] : 0;
 }
 
-/* The functions at the address of a frame, outermost first; returns how many there are. */
-size_t sw_frame_symbols(const struct sw_trace *trace, const struct sw_process *process, const struct sw_path_def *frame,
-                        const struct sw_symbol_def **out);
-
 #endif

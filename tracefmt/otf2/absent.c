@@ -9,10 +9,10 @@ struct sw_error *sw_otf2_import(const char *anchor, const char *directory)
     return sw_error_new("%s: is an OTF2 archive, and " REMEDY, anchor);
 }
 
-struct sw_error *sw_otf2_export(const struct sw_trace *trace, const char *directory, const char *name,
-                                size_t *damaged_chunks)
+struct sw_error *sw_otf2_export(const struct sw_trace *trace, struct sw_frame_namer namer, const char *directory,
+                                const char *name, size_t *damaged_chunks)
 {
-    (void)trace, (void)directory;
+    (void)trace, (void)namer, (void)directory;
     *damaged_chunks = 0;
     return sw_error_new("%s" SW_OTF2_SUFFIX ": " REMEDY, name);
 }

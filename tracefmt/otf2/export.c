@@ -1,7 +1,6 @@
 /* Writes an archive as Score-P lays it out: a location group for each rank, and location ids of thread * 2^32 + rank.
  */
 #include "otf2/exporter.h"
-#include "stallwatch/otf2.h"
 
 enum { EVENT_CHUNK_BYTES = 1 << 20 };
 
@@ -56,9 +55,10 @@ static void write_location(struct sw_otf2_exporter *out, OTF2_Archive *archive, 
     *SW_PUSH(out->catalog.locations) = location;
 }
 
-static void begin_process(struct sw_otf2_exporter *out, const struct sw_process *process)
+static void begin_process(struct sw_otf2_exporter *out, size_t index)
 {
-    out->process = process;
+    const struct sw_process *process = out->process = sw_trace_process(out->trace, index);
+    out->process_index = index;
     out->ticks_per_second = sw_process_info(process)->def.ticks_per_second;
     out->steps.count = out->step_regions.count = out->comms.count = out->requests.count = 0;
     SW_EXTEND(out->steps, sw_process_def_count(process, SW_DEF_PATH) + 1);
@@ -70,9 +70,8 @@ static void begin_process(struct sw_otf2_exporter *out, const struct sw_process 
     }
 }
 
-/* The processes by location group; NULL for a rank that was not traced. */
 struct plan {
-    SW_VEC(const struct sw_process *) processes;
+    SW_VEC(size_t) processes; /* by location group: one more than the index, or 0 for a rank that was not traced */
     SW_VEC(int64_t) host_epochs;
     bool raw_clocks;
 };
@@ -108,29 +107,27 @@ static struct sw_error *place_processes(struct sw_otf2_exporter *out, struct pla
     for (size_t i = 0; (process = sw_trace_process(out->trace, i)); i++) {
         int32_t rank = sw_process_info(process)->def.rank;
         if ((size_t)rank < SW_MIN(plan->processes.count, catalog->world_size) && !plan->processes.at[rank])
-            plan->processes.at[rank] = process;
+            plan->processes.at[rank] = i + 1;
         else
-            *SW_PUSH(plan->processes) = process;
+            *SW_PUSH(plan->processes) = i + 1;
     }
     return NULL;
 }
 
 /* The processes of a host share a clock. Hosts are lined up by their wall clocks. */
-static void place_hosts(struct sw_catalog *catalog, struct plan *plan)
+static void place_hosts(const struct sw_trace *trace, struct sw_catalog *catalog, struct plan *plan)
 {
     catalog->epoch_ns = INT64_MAX;
-    const struct sw_process *any = NULL;
-    SW_EACH (process, plan->processes)
-        any = any ? any : *process;
-    SW_EACH (process, plan->processes) {
-        const struct sw_process_info *info = sw_process_info(*process ? *process : any);
+    SW_EACH (place, plan->processes) {
+        const struct sw_process *process = sw_trace_process(trace, *place ? *place - 1 : 0);
+        const struct sw_process_info *info = sw_process_info(process);
         uint32_t host = sw_intern(&catalog->hosts, info->def.host, strlen(info->def.host));
         *SW_PUSH(catalog->process_hosts) = host;
         if (host < plan->host_epochs.count)
             continue;
         *SW_PUSH(plan->host_epochs) = info->epoch_ns;
         catalog->epoch_ns = SW_MIN(catalog->epoch_ns, info->epoch_ns);
-        plan->raw_clocks |= host > 0 && !is_synchronised(*process ? *process : any);
+        plan->raw_clocks |= host > 0 && !is_synchronised(process);
     }
 }
 
@@ -140,7 +137,7 @@ static void write_events(struct sw_otf2_exporter *out, const struct plan *plan, 
     OTF2_Archive_OpenEvtFiles(archive);
     OTF2_Archive_OpenDefFiles(archive);
     for (uint32_t id = 0; id < plan->processes.count; id++) {
-        const struct sw_process *process = plan->processes.at[id];
+        const struct sw_process *process = sw_trace_process(out->trace, plan->processes.at[id] - 1);
         const struct sw_process_info *info = process ? sw_process_info(process) : NULL;
         if (!info || !info->thread_count || info->threads[0].id != 1)
             write_location(out, archive, id, 0, NULL);
@@ -148,7 +145,7 @@ static void write_events(struct sw_otf2_exporter *out, const struct plan *plan, 
             continue;
         uint64_t ahead_ns = (uint64_t)plan->host_epochs.at[catalog->process_hosts.at[id]] - (uint64_t)catalog->epoch_ns;
         out->time_offset = (uint64_t)((unsigned __int128)ahead_ns * catalog->ticks_per_second / 1000000000);
-        begin_process(out, process);
+        begin_process(out, plan->processes.at[id] - 1);
         for (size_t i = 0; i < info->thread_count; i++)
             write_location(out, archive, id, info->threads[i].id - 1, &info->threads[i]);
     }
@@ -184,15 +181,15 @@ static struct sw_error *write_archive(struct sw_otf2_exporter *out, const struct
     return NULL;
 }
 
-struct sw_error *sw_otf2_export(const struct sw_trace *trace, const char *directory, const char *name,
-                                size_t *damaged_chunks)
+struct sw_error *sw_otf2_export(const struct sw_trace *trace, struct sw_frame_namer namer, const char *directory,
+                                const char *name, size_t *damaged_chunks)
 {
     sw_otf2_capture_errors();
-    struct sw_otf2_exporter out = {trace, {.first_time = UINT64_MAX}, .attributes = OTF2_AttributeList_New()};
+    struct sw_otf2_exporter out = {trace, namer, {.first_time = UINT64_MAX}, .attributes = OTF2_AttributeList_New()};
     struct plan plan = {0};
     struct sw_error *error = place_processes(&out, &plan, name);
     if (!error) {
-        place_hosts(&out.catalog, &plan);
+        place_hosts(trace, &out.catalog, &plan);
         error = write_archive(&out, &plan, directory, name);
     }
     *damaged_chunks = out.walk.damaged_chunks;

@@ -1,7 +1,5 @@
 /* Turns call paths into ENTER and LEAVE records. A frame is entered with the first call below it and left with the
  * last, so the time between two calls goes to the frames that they share. */
-#include <inttypes.h>
-
 #include "otf2/exporter.h"
 
 static const struct sw_region_def unknown = {"(unknown)"};
@@ -9,24 +7,6 @@ static const struct sw_region_def unknown = {"(unknown)"};
 static void add_region(struct sw_otf2_exporter *out, const struct sw_region_def *region)
 {
     *SW_PUSH(out->step_regions) = sw_catalog_region(&out->catalog, region);
-}
-
-static void add_frame(struct sw_otf2_exporter *out, const struct sw_path_def *frame)
-{
-    const struct sw_symbol_def *symbols;
-    size_t count = sw_frame_symbols(out->trace, out->process, frame, &symbols), named = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct sw_symbol_def *symbol = &symbols[i];
-        named += *symbol->name != '\0';
-        if (*symbol->name)
-            add_region(out, &(struct sw_region_def){symbol->name, symbol->file, symbol->begin_line, symbol->end_line});
-    }
-    if (named)
-        return;
-    const struct sw_module_def *module = sw_process_def(out->process, SW_DEF_MODULE, frame->module);
-    const char *path = module ? module->path : "", *slash = strrchr(path, '/');
-    SW_AUTOFREE char *name = sw_format("%s%s0x%" PRIx64, slash ? slash + 1 : path, module ? "+" : "", frame->address);
-    add_region(out, &(struct sw_region_def){name, path});
 }
 
 static const struct sw_region_def *region_of(const struct sw_otf2_exporter *out, const struct sw_path_def *step)
@@ -40,13 +20,15 @@ static void want_step(struct sw_otf2_exporter *out, uint32_t path, const struct 
     struct sw_otf2_step *step = &out->steps.at[def ? path : 0];
     if (!step->count) {
         step->first = (uint32_t)out->step_regions.count;
-        if (def && !def->region)
-            add_frame(out, def);
-        else
-            add_region(out, region_of(out, def));
+        add_region(out, region_of(out, def));
+        const struct sw_region_def *functions;
+        size_t count =
+            def && def->region ? out->namer.functions(out->namer.context, out->process_index, path, &functions) : 0;
+        for (size_t i = 0; i < count; i++)
+            add_region(out, &functions[i]);
         step->count = (uint32_t)out->step_regions.count - step->first;
     }
-    for (uint32_t i = step->count; i-- > 0;)
+    for (uint32_t i = 0; i < step->count; i++)
         *SW_PUSH(out->wanted) = out->step_regions.at[step->first + i];
 }
 
@@ -76,7 +58,8 @@ static uint32_t open_frames(struct sw_otf2_exporter *out, uint64_t time, uint32_
     out->wanted.count = 0;
     do {
         const struct sw_path_def *def = sw_process_def(out->process, SW_DEF_PATH, path);
-        want_step(out, path, def);
+        if (!def || def->region || !out->wanted.count)
+            want_step(out, path, def);
         path = def ? def->parent : 0;
         for (const struct sw_path_def *outer; within > path;)
             within = (outer = sw_process_def(out->process, SW_DEF_PATH, within)) ? outer->parent : 0;

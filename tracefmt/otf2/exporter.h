@@ -4,23 +4,26 @@
 
 #include "convert/walk.h"
 #include "otf2/catalog.h"
+#include "stallwatch/otf2.h"
 
 /* Stands for the program as a whole among the ids of regions. */
 #define SW_OTF2_WHOLE_PROGRAM OTF2_UNDEFINED_REGION
 
-/* The regions that one step of a call path becomes: several for a frame with inlined functions. */
+/* The regions of a call and of the frames that lead to it, innermost first. */
 struct sw_otf2_step {
     uint32_t first, count; /* in `step_regions`; no regions if the step has not been looked at */
 };
 
 struct sw_otf2_exporter {
     const struct sw_trace *trace;
+    struct sw_frame_namer namer;
     struct sw_catalog catalog;
     struct sw_walk walk;
     OTF2_AttributeList *attributes;
 
     /* Of the process. */
     const struct sw_process *process;
+    size_t process_index;
     uint64_t ticks_per_second, time_offset;
     SW_VEC(struct sw_otf2_step) steps; /* by path */
     SW_VEC(uint32_t) step_regions;

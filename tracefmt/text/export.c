@@ -79,13 +79,20 @@ static void print_label(struct printer *printer, unsigned kind, uint64_t id)
     print_string(printer, label_of(printer, kind, id) ? label_of(printer, kind, id) : unknown);
 }
 
+static size_t frame_symbols(const struct sw_trace *trace, const struct sw_process *process,
+                            const struct sw_path_def *frame, const struct sw_symbol_def **out)
+{
+    const struct sw_module_def *module = sw_process_def(process, SW_DEF_MODULE, frame->module);
+    return module ? sw_trace_symbols(trace, module, frame->address, out) : 0;
+}
+
 /* The frame's symbol if it came from a name@file:line, else NULL. */
 static const struct sw_symbol_def *scripted(const struct printer *printer, const struct sw_path_def *frame)
 {
     const struct sw_module_def *module = sw_process_def(printer->process, SW_DEF_MODULE, frame->module);
     const struct sw_symbol_def *symbol;
     return module && strcmp(module->path, SW_SCRIPT_MODULE) == 0 &&
-                   sw_frame_symbols(printer->trace, printer->process, frame, &symbol)
+                   frame_symbols(printer->trace, printer->process, frame, &symbol)
                ? symbol
                : NULL;
 }
@@ -97,7 +104,7 @@ static void print_step(struct printer *printer, const struct sw_path_def *step)
         print_label(printer, SW_DEF_REGION, step->region);
         return;
     }
-    if (sw_frame_symbols(printer->trace, printer->process, step, &symbol))
+    if (frame_symbols(printer->trace, printer->process, step, &symbol))
         print_string(printer, symbol->name);
     putc('@', printer->out);
     if ((symbol = scripted(printer, step))) {
@@ -242,7 +249,7 @@ static void declare_frame(struct printer *printer, struct sw_path_def frame)
         return;
     declare_one(printer, SW_DEF_MODULE, frame.module);
     const struct sw_symbol_def *symbols;
-    for (size_t i = 0, count = sw_frame_symbols(printer->trace, printer->process, &frame, &symbols); i < count; i++) {
+    for (size_t i = 0, count = frame_symbols(printer->trace, printer->process, &frame, &symbols); i < count; i++) {
         struct sw_symbol_def symbol = symbols[i];
         symbol.module = frame.module;
         print_declaration(printer, SW_DEF_SYMBOL, symbol.name, &symbol);

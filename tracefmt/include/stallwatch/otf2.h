@@ -11,9 +11,17 @@
  * directory holds a part of it. */
 SW_API struct sw_error *sw_otf2_import(const char *anchor, const char *directory);
 
+/* Names the frames of call paths. */
+struct sw_frame_namer {
+    /* The functions between a path that ends in a region and the region before that one, innermost first. They
+     * must last until the next call. Returns how many there are. */
+    size_t (*functions)(void *context, size_t process, uint32_t path, const struct sw_region_def **out);
+    void *context;
+};
+
 /* Writes NAME.otf2, NAME.def and the folder NAME into a directory that has none of them. Chunks that are damaged
  * are left out and counted. */
-SW_API struct sw_error *sw_otf2_export(const struct sw_trace *trace, const char *directory, const char *name,
-                                       size_t *damaged_chunks);
+SW_API struct sw_error *sw_otf2_export(const struct sw_trace *trace, struct sw_frame_namer namer, const char *directory,
+                                       const char *name, size_t *damaged_chunks);
 
 #endif
