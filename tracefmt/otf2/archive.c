@@ -23,12 +23,12 @@ const char *sw_otf2_string(const struct sw_otf2_archive *archive, uint32_t id)
 static OTF2_CallbackCode keep(struct sw_otf2_archive *archive, enum sw_otf2_table table, struct sw_otf2_def def)
 {
     struct sw_otf2_defs *all = &archive->tables[table];
-    uint64_t place = sw_idmap_get(&all->places, def.id);
-    if (place && place <= all->defs.count) {
-        struct sw_otf2_def *earlier = &all->defs.at[place - 1];
+    struct sw_otf2_def *earlier = sw_otf2_find(archive, table, def.id);
+    if (earlier) {
         free(earlier->members);
         *earlier = def;
     } else {
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it supposes a capacity without an array
         *SW_PUSH(all->defs) = def;
         sw_idmap_put(&all->places, def.id, all->defs.count);
     }
