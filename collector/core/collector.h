@@ -12,7 +12,7 @@
 
 #define SWC_INLINE static inline __attribute__((always_inline))
 
-enum { SWC_RING_EVENTS = 8192, SWC_POLL_PATHS = 16, SWC_NS_PER_SECOND = 1000000000 };
+enum { SWC_RING_EVENTS = 4096, SWC_POLL_PATHS = 16, SWC_NS_PER_SECOND = 1000000000 };
 
 /* An adapter's static description of a call. The core defines it at its first use. */
 struct swc_region {

@@ -81,8 +81,12 @@ static void adjust(void)
 
 void swc_flusher_start(void)
 {
-    if (!__atomic_exchange_n(&wanted, true, __ATOMIC_RELAXED))
-        adjust();
+    static bool asked;
+    if (__atomic_load_n(&asked, __ATOMIC_RELAXED) || !swc_process_is_own() ||
+        __atomic_exchange_n(&asked, true, __ATOMIC_RELAXED))
+        return;
+    __atomic_store_n(&wanted, true, __ATOMIC_RELAXED);
+    adjust();
 }
 
 void swc_flusher_follow_threads(void) { adjust(); }

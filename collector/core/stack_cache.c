@@ -7,7 +7,7 @@
 #include "core/stack.h"
 #include "launch/settings.h"
 
-enum { BUCKET_BITS = 10, ARENA_BYTES = 256 << 10, LONGEST_CHAIN = 64 };
+enum { BUCKET_BITS = 10, ARENA_BYTES = 192 << 10, LONGEST_CHAIN = 64 };
 
 struct entry {
     struct entry *next;

@@ -56,6 +56,14 @@ static bool is_regular(const struct stat *status)
     return S_ISREG(status->st_mode) && status->st_dev != kernel_devices[0] && status->st_dev != kernel_devices[1];
 }
 
+/* Only a process that has recorded and lasted gets the extra thread. No thread can be started in a signal handler,
+ * so this is left to calls that are rarely made there. */
+static void start_flusher(void)
+{
+    if (swc_self && swc_clock_ns(CLOCK_MONOTONIC) - loaded_ns > SWC_NS_PER_SECOND)
+        swc_flusher_start();
+}
+
 bool swi_wants_descriptor(int descriptor, struct stat *status)
 {
     SWC_KEEP_ERRNO;
@@ -69,17 +77,18 @@ bool swi_wants_path(int directory, const char *path, bool may_create)
     if (!is_watching() || !path || !swc_process_is_own())
         return false;
     bool wanted = fstatat(directory, path, &status, 0) == 0 ? is_regular(&status) : may_create && errno == ENOENT;
-    /* Only a process that has lasted gets the extra thread. Opening a file is rarely done in a signal handler,
-     * where no thread can be started. */
-    if (wanted && swc_self && swc_clock_ns(CLOCK_MONOTONIC) - loaded_ns > SWC_NS_PER_SECOND)
-        swc_flusher_start();
+    if (wanted)
+        start_flusher();
     return wanted;
 }
 
 int swi_descriptor_of(FILE *stream)
 {
     SWC_KEEP_ERRNO;
-    return stream && is_watching() ? fileno(stream) : -1;
+    if (!stream || !is_watching())
+        return -1;
+    start_flusher();
+    return fileno(stream);
 }
 
 __attribute__((noinline)) static uint32_t look_up(int descriptor)

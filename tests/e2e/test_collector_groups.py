@@ -6,7 +6,7 @@ import pytest
 
 import recorded
 from harness import run, stallwatch
-from mpi import MPICH, compile_with, each_mpi
+from mpi import MPICH, OPENMPI, compile_with, each_mpi
 from recorded import messages, ranks_of, record
 
 
@@ -129,3 +129,11 @@ def test_a_session_is_traced_and_what_is_not_understood_is_named():
     assert messages(ranks) == {(0, 1, 1, 12): 1, (1, 0, 1, 12): 1}
     assert collectives(ranks[0]) == [("allgatherv", "none", 8, 12)] + [("allreduce", "none", 8, 8)] * 3
     assert [warning.split()[0] for warning in ranks[0].fact("warning")] == ["MPI_Session_init", "MPI_Isendrecv"]
+
+
+def test_spawned_ranks_are_another_job_and_a_warning_says_what_is_missing():
+    parent, child = record(OPENMPI, 1, "groups.c", "spawn")
+    assert parent.info["job"] != child.info["job"] and parent.fact("warning")[0].startswith("MPI_Comm_spawn")
+    for process in parent, child:
+        process.check()
+        assert len(process.of("send", "recv")) == 2

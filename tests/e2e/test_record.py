@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import recorded
-from harness import BUILD, STALLWATCH, refusal, run, stallwatch
+from harness import BUILD, ROOT, STALLWATCH, refusal, run, stallwatch
 from mpi import MPICH, OPENMPI, compile_with, each_mpi
 
 RING = recorded.ring(2, range(10), 8)
@@ -150,3 +150,17 @@ def test_the_small_recorder_gives_the_same_trace_without_names():
     run(BUILD / "bin" / "stallwatch-record", "-o", "run.sw", *MPICH.command(2, *ring(MPICH)))
     assert [Path(name).suffix for name in contents()] == [".swp", ".swp"]
     assert recorded.messages(recorded.read()) == RING
+
+
+@pytest.mark.long
+def test_a_portable_collector_builds_for_a_named_mpi_without_the_analyzers_libraries():
+    only_zstd = script("pkg-config", 'case "$*" in *zstd*|*xxhash*) exec pkg-config "$@";; esac; exit 1')
+    compiler = script("site-cc", f'echo used >>{Path("used").resolve()}; exec {MPICH.tool("mpicc")} "$@"')
+    build = Path("build").resolve()
+    run("make", "-C", ROOT, "-j2", "collector", f"BUILD={build}", f"MPICC={compiler}", f"PKG_CONFIG={only_zstd}",
+        "CPPFLAGS=-DSW_PORTABLE", "CFLAGS=-O0", env={**os.environ, "MAKEFLAGS": ""}, timeout=600)
+    assert len(Path("used").read_text().split()) > 5 and os.listdir(build / "bin") == ["stallwatch-record"]
+    run(build / "bin" / "stallwatch-record", "-o", "run.sw", *MPICH.command(2, *ring(MPICH)))
+    ranks = recorded.read()
+    assert recorded.messages(ranks) == RING and ranks[0].fact("clock") == ["monotonic"]
+    assert len(ranks[0].of("send")[0].path) > 3

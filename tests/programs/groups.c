@@ -1,6 +1,8 @@
 /* Communicators and collectives, on four ranks. */
 #include "scenario.h"
 
+#include <unistd.h>
+
 static int data[64], sink[64];
 
 static void intercommunicator(void)
@@ -170,5 +172,18 @@ static void files(void)
     fclose(log);
 }
 
+/* For one rank, which starts another. */
+static void spawn(void)
+{
+    MPI_Comm other;
+    char self[4096] = "";
+    MPI_Comm_get_parent(&other);
+    CHECK(readlink("/proc/self/exe", self, sizeof self - 1) > 0);
+    if (other == MPI_COMM_NULL)
+        MPI_Comm_spawn(self, (char *[]){"spawn", NULL}, 1, MPI_INFO_NULL, 0, WORLD, &other, MPI_ERRCODES_IGNORE);
+    MPI_Sendrecv(data, 1, MPI_INT, 0, 0, sink, 1, MPI_INT, 0, 0, other, MPI_STATUS_IGNORE);
+    MPI_Comm_disconnect(&other);
+}
+
 MAIN(MPI_THREAD_SINGLE, S(intercommunicator), S(reused_handles), S(constructors), S(collectives), S(late_iallreduce),
-     S(neighbours), S(one_sided), S(files))
+     S(neighbours), S(one_sided), S(files), S(spawn))
