@@ -123,7 +123,7 @@ static struct sw_error *record(const struct options *options, int *status)
 
 int sw_cmd_record(int argc, char **argv)
 {
-    struct options options = {0};
+    struct options options = {.command = argv};
     int status = 0;
     struct sw_error *error = parse(argc, argv, &options);
     if (!error && options.help)

@@ -26,9 +26,9 @@ struct swc_poll {
     uint64_t count, ticks;
 };
 
-struct swc_recorder {
-    uintptr_t frame; /* of the wrapper that the thread is in, or 0 */
-    bool entered;    /* that call has its SW_ENTER */
+struct swc_recorder { // NOLINT(clang-analyzer-optin.performance.Padding): the flusher has its own cache line
+    uintptr_t frame;  /* of the wrapper that the thread is in, or 0 */
+    bool entered;     /* that call has its SW_ENTER */
     uint32_t id;
     uint64_t head;  /* events stored so far */
     uint64_t limit; /* the ring has room until `head` gets here */

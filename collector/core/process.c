@@ -68,7 +68,7 @@ static void prepare(void)
         set_state(OFF);
         return;
     }
-    memcpy(prefix, output, strlen(output));
+    memcpy(prefix, output, strlen(output) + 1);
     swc_clock_mark_start();
 }
 

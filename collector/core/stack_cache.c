@@ -67,15 +67,15 @@ static void clear(struct swc_stack_cache *cache)
     cache->used = 0;
 }
 
-static void remember(struct swc_stack_cache *cache, struct entry **bucket, struct entry key)
+static void remember(struct swc_stack_cache *cache, struct entry **bucket, const struct entry *key)
 {
-    size_t checks_size = key.check_count * sizeof(struct swc_check);
-    if (cache->used + sizeof key + checks_size > sizeof cache->arena)
+    size_t checks_size = key->check_count * sizeof(struct swc_check);
+    if (cache->used + sizeof *key + checks_size > sizeof cache->arena)
         clear(cache);
     struct entry *entry = (struct entry *)(cache->arena + cache->used);
-    cache->used += sizeof key + checks_size;
-    key.next = *bucket;
-    *entry = key;
+    cache->used += sizeof *key + checks_size;
+    *entry = *key;
+    entry->next = *bucket;
     memcpy(entry->checks, cache->stack.checks, checks_size);
     *bucket = entry;
     for (int length = 1; entry->next; entry = entry->next)
@@ -102,7 +102,7 @@ __attribute__((noinline)) static uint32_t unwind(struct swc_recorder *thread, st
         clear(cache);
     cache->epoch = epoch;
     if (!hit && cache->stack.check_count)
-        remember(cache, bucket, (struct entry){NULL, thread->frame, region, path, (uint32_t)cache->stack.check_count});
+        remember(cache, bucket, &(struct entry){NULL, thread->frame, region, path, (uint32_t)cache->stack.check_count});
     return path;
 }
 

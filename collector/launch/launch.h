@@ -23,8 +23,10 @@ size_t sw_launch_arguments(int pid, char *text, size_t size);
 static inline uint64_t sw_launch_hash(uint64_t hash, const void *bytes, size_t size)
 {
     hash = hash ? hash : 0xcbf29ce484222325;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot follow words read as bytes
         hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
+    }
     return hash;
 }
 

@@ -29,7 +29,7 @@ static int missing(void) { return SOME_MPI_ERROR; }
 static Dl_info object_of(const void *address)
 {
     Dl_info object = {0};
-    return address && dladdr(address, &object) ? object : (Dl_info){0};
+    return address && dladdr(address, &object) && object.dli_fname ? object : (Dl_info){.dli_fname = ""};
 }
 
 static void *symbol_in(void *library, const char *name)

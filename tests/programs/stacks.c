@@ -3,8 +3,9 @@
 
 #include <alloca.h>
 #include <dlfcn.h>
+#include <stdint.h>
 
-static volatile char *escape;
+static volatile uintptr_t escape; /* keeps an array from being optimised away */
 
 static FRAME void leaf(int tag)
 {
@@ -15,17 +16,17 @@ static FRAME void leaf(int tag)
 static FRAME void grown(int tag, int bytes)
 {
     char array[bytes];
-    escape = array;
+    escape = (uintptr_t)array;
     leaf(tag);
-    escape = NULL;
+    escape = 0;
 }
 
 /* Needs both a frame pointer and a stack that is aligned anew. */
 static FRAME void realigned(int tag, int bytes)
 {
     _Alignas(64) char block[64];
-    escape = block;
-    escape = alloca(bytes);
+    escape = (uintptr_t)block;
+    escape = (uintptr_t)alloca(bytes);
     grown(tag, 512 - bytes);
 }
 
@@ -33,7 +34,7 @@ static FRAME void realigned(int tag, int bytes)
 #define CALLER(name, tag)                                                                                              \
     static FRAME void name(int bytes, int way)                                                                         \
     {                                                                                                                  \
-        escape = alloca(bytes);                                                                                        \
+        escape = (uintptr_t)alloca(bytes);                                                                             \
         if (way)                                                                                                       \
             (way == 1 ? grown : realigned)(tag, way == 1 ? 1024 - bytes : 400 - bytes);                                \
         else                                                                                                           \
