@@ -1,4 +1,5 @@
 """Reads a recorded trace through its text form, and checks the rules that every recording must keep."""
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -45,6 +46,7 @@ class Event:
 
 @dataclass
 class Process:
+    trace: str
     rank: int
     info: Fields
     events: list = field(default_factory=list)
@@ -113,7 +115,7 @@ def read(trace="run.sw"):
         if not line.startswith(" "):
             rank = int(words[1]) if words[0] == "rank" and words[1].isdigit() else None
             info, stack = Fields(word for word in words if "=" in word), []
-            process = processes.setdefault((info["job"], rank, info["instance"]), Process(rank, info))
+            process = processes.setdefault((info["job"], rank, info["instance"]), Process(trace, rank, info))
         elif words[0].isdigit():
             _add_event(process, info["thread"], stack, words)
         elif words[0] == "comm":
@@ -126,9 +128,13 @@ def read(trace="run.sw"):
     return list(processes.values())
 
 
+def report(trace="run.sw"):
+    return json.loads(stallwatch("analyze", trace, "-o", "run.cube", "--format", "json").stdout)
+
+
 def messages(processes):
     """Counts (sender, receiver, tag, bytes), in world ranks. Each send must have its receive on the same
-    communicator, and all members of a communicator must begin the same collectives."""
+    communicator, and all members of a communicator must begin the same collectives. The analyzer must agree."""
     sent, received, collectives = Counter(), Counter(), {}
     for process in processes:
         process.check()
@@ -144,6 +150,9 @@ def messages(processes):
     for comm, by_rank in collectives.items():
         assert set(by_rank) == {rank for group in comm[3] for rank in group}
         assert len({tuple(operations) for operations in by_rank.values()}) == 1
+    counts = report(processes[0].trace)["run"]
+    assert counts["messages"] == sum(sent.values())
+    assert not any(count for key, count in counts.items() if key.startswith("unmatched") or key == "open_requests")
     return Counter(key[:4] for key in sent.elements())
 
 

@@ -1,4 +1,5 @@
 """Communicators, collectives, one-sided communication and files, on real runs."""
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 
 import recorded
 from harness import run, stallwatch
-from mpi import MPICH, OPENMPI, compile_with, each_mpi
+from mpi import MPICH, OPENMPI, compile_with, each_mpi, need
 from recorded import messages, ranks_of, record
 
 
@@ -64,7 +65,7 @@ def test_a_nonblocking_collective_ends_in_the_call_that_completes_it(mpi):
     assert not messages(ranks)
     assert [event.call for event in ranks[0].of("coll_begin", "coll_end") if event["request"]] == [
         "MPI_Iallreduce", "MPI_Wait"]
-    assert 0.15 < ranks[0].seconds_in("MPI_Wait") < 1
+    assert 0.15 < recorded.report()["waits"]["mpi_nbc_wait"]["seconds"] <= ranks[0].seconds_in("MPI_Wait") < 1
 
 
 @each_mpi
@@ -132,7 +133,11 @@ def test_a_session_is_traced_and_what_is_not_understood_is_named():
 
 
 def test_spawned_ranks_are_another_job_and_a_warning_says_what_is_missing():
-    parent, child = record(OPENMPI, 1, "groups.c", "spawn")
+    # Open MPI's own shared-memory transport does not connect two jobs, but that of UCX does.
+    if "pml: ucx" not in run(need("ompi_info")).stdout:
+        pytest.skip("Open MPI was built without UCX")
+    ucx = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_opal_common_ucx_tls": "any", "OMPI_MCA_opal_common_ucx_devices": "any"}
+    parent, child = record(OPENMPI, 1, "groups.c", "spawn", env={**os.environ, **ucx})
     assert parent.info["job"] != child.info["job"] and parent.fact("warning")[0].startswith("MPI_Comm_spawn")
     for process in parent, child:
         process.check()

@@ -83,6 +83,7 @@ def test_a_killed_run_shows_where_it_stood(mpi, ending):
     environment = {**os.environ, "ENDING": ending if ending == "abort" else str(ending.value)}
     assert mpi.record(2, mpi.build("guest.c"), "deadlock", env=environment, status=None).returncode != 0
     ranks = recorded.read()
+    assert recorded.report()["run"]["partial"]
     for process in ranks if ending == signal.SIGKILL else ranks[:1]:
         assert process.info["partial"] == "yes" and len(process.of("recv")) == 1000
         last = process.events[-1]

@@ -18,7 +18,7 @@ def test_wildcard_receives_learn_sender_and_tag_although_the_status_is_ignored(m
     ranks = record(mpi, 4, "messages.c", "wildcards")
     assert messages(ranks) == {(1, 0, 11, 4): 1, (2, 0, 12, 8): 1, (3, 0, 13, 12): 1}
     assert [(call["from"], call["tag"]) for call in ranks[0].visits("MPI_Recv")] == [("any", "any")] * 3
-    assert 0.2 < ranks[0].seconds_in("MPI_Recv") < 1
+    assert 0.2 < recorded.report()["waits"]["mpi_latesender"]["seconds"] <= ranks[0].seconds_in("MPI_Recv") < 1
 
 
 @each_mpi

@@ -59,13 +59,16 @@ def thermodynamics(output):
     return re.findall(r"^ *Step .*?(?=^Loop time)", output, re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("example", ["melt/in.melt", pytest.param("balance/in.balance", marks=pytest.mark.long)])
-def test_lammps_gives_the_same_results_and_named_call_paths(example):
+# On more than two ranks, the balance example adds forces in their order of arrival and never repeats itself.
+@pytest.mark.parametrize("example, size", [("melt/in.melt", 4),
+                                           pytest.param("balance/in.balance", 2, marks=pytest.mark.long)])
+def test_lammps_gives_the_same_results_and_named_call_paths(example, size):
     if not (LAMMPS / example).exists():
         pytest.skip("lammps-examples is not installed")
     command = [need("lmp"), "-in", LAMMPS / example, "-log", "none"]
-    untraced = thermodynamics(run(*OPENMPI.command(4, *command)).stdout)
-    assert untraced and thermodynamics(OPENMPI.record(4, *command, env=checking(), timeout=600).stdout) == untraced
+    untraced = thermodynamics(run(*OPENMPI.command(size, *command)).stdout)
+    traced = thermodynamics(OPENMPI.record(size, *command, env=checking(), timeout=600).stdout)
+    assert untraced and traced == untraced
     ranks = recorded.read()
     assert sum(recorded.messages(ranks).values()) > 1000
     for process in ranks:
