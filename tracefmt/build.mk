@@ -1,5 +1,5 @@
 TRACEFMT_SOURCES := $(wildcard tracefmt/*.c tracefmt/util/*.c tracefmt/convert/*.c tracefmt/text/*.c)
-TRACEFMT_CFLAGS := $(call cflags_of,libzstd libxxhash)
+TRACEFMT_CFLAGS := $(call cflags_of,libzstd libxxhash) -ftree-vectorize
 TRACEFMT_LIBS := $(call libs_of,libzstd)
 ifeq ($(call have,'otf2 >= 3.0'),yes)
 TRACEFMT_SOURCES += $(filter-out tracefmt/otf2/absent.c,$(wildcard tracefmt/otf2/*.c))

@@ -108,3 +108,13 @@ const void *sw_process_def(const struct sw_process *process, enum sw_def_kind ki
         return NULL;
     return process->defs[kind].items.at + id * sw_def_layouts[kind].size;
 }
+
+const char *sw_process_fact(const struct sw_process *process, const char *key)
+{
+    for (uint32_t id = sw_process_def_count(process, SW_DEF_FACT); id > 0; id--) {
+        const struct sw_fact_def *fact = sw_process_def(process, SW_DEF_FACT, id);
+        if (fact && strcmp(fact->key, key) == 0)
+            return fact->value;
+    }
+    return "";
+}

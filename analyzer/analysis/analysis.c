@@ -135,7 +135,7 @@ static void take_cause_value(void *context, const struct sw_cause_value *value)
                               json_pack("{s:s, s:i}", "metric", wait->id, "node", (int)value->of.node));
     }
     *SW_PUSH(analysis->results.causes.at[class->value - 1]) =
-        (struct sw_cube_cell){value->node, value->location, value->ns / 1e9};
+        (struct sw_cube_cell){value->name, value->location, value->ns / 1e9};
 }
 
 static json_t *describe_lengths(const struct analysis *analysis)

@@ -166,17 +166,18 @@ static void report_location(const struct pass *pass, uint32_t location, take_fn 
     size_t classes = pass->classes.count;
     for (uint32_t slot = 0; slot < track->timeline->slots.count; slot++) {
         const double *row = slot < ledger->rows.count ? ledger->rows.at[slot] : NULL;
-        uint32_t node = node_of(pass, location, slot);
+        uint32_t node = track->timeline->slots.at[slot].node, name = track->timeline->slots.at[slot].name;
         for (size_t i = 0; row && i < SW_PART_OF_WAIT_END * classes; i++)
             if (row[i] > 0)
-                take(context,
-                     &(struct sw_cause_value){i / classes, pass->classes.at[i % classes], node, location, row[i]});
+                take(context, &(struct sw_cause_value){i / classes, pass->classes.at[i % classes], node, name, location,
+                                                       row[i]});
         struct sw_wait_class none = {SW_NONE, SW_NONE};
         if (slot < ledger->critical_ns.count && ledger->critical_ns.at[slot] > 0)
-            take(context,
-                 &(struct sw_cause_value){SW_PART_CRITICAL_PATH, none, node, location, ledger->critical_ns.at[slot]});
+            take(context, &(struct sw_cause_value){SW_PART_CRITICAL_PATH, none, node, name, location,
+                                                   ledger->critical_ns.at[slot]});
         if (slot < track->waiting_ns.count && track->waiting_ns.at[slot] > 0)
-            take(context, &(struct sw_cause_value){SW_PART_WAITING, none, node, location, track->waiting_ns.at[slot]});
+            take(context,
+                 &(struct sw_cause_value){SW_PART_WAITING, none, node, name, location, track->waiting_ns.at[slot]});
     }
 }
 

@@ -32,7 +32,8 @@ struct sw_wait_class {
 struct sw_cause_value {
     enum sw_part part;
     struct sw_wait_class of;
-    uint32_t node, location;
+    uint32_t node, name; /* as in sw_slot */
+    uint32_t location;
     double ns;
 };
 

@@ -59,27 +59,45 @@ static int by_turn(const void *left, const void *right)
 
 static uint32_t node_of(const struct sw_track *track, uint32_t slot) { return track->timeline->slots.at[slot].node; }
 
-/* Reduces the cause's amounts to what they exceed the waiter's by. */
-static void subtract(struct sw_causes *causes, const struct sw_track *cause, const struct sw_track *waiter)
+static struct sw_balance *balance_of(struct sw_causes *causes, uint32_t node)
+{
+    SW_EXTEND(causes->balances, (size_t)node + 1);
+    return &causes->balances.at[node];
+}
+
+/* Reduces the cause's amounts to what they exceed the waiter's by, node by node. Where a node has several gaps,
+ * its excess is shared among those that have one. */
+static void subtract(struct sw_causes *causes, const struct sw_slot *cause, const struct sw_slot *waiter)
 {
     SW_EACH (amount, causes->own) {
-        SW_EXTEND(causes->by_node, (size_t)node_of(waiter, amount->slot) + 1);
-        causes->by_node.at[node_of(waiter, amount->slot)] += amount->ns;
+        balance_of(causes, waiter[amount->slot].name)->unmet_ns += amount->ns;
+        balance_of(causes, waiter[amount->slot].node)->net_ns -= amount->ns;
     }
+    SW_EACH (amount, causes->other) {
+        struct sw_balance *named = balance_of(causes, cause[amount->slot].name);
+        double whole_ns = amount->ns, common_ns = SW_MIN(whole_ns, named->unmet_ns);
+        named->unmet_ns -= common_ns;
+        amount->ns -= common_ns;
+        struct sw_balance *balance = balance_of(causes, cause[amount->slot].node);
+        balance->net_ns += whole_ns;
+        balance->excess_ns += amount->ns;
+    }
+    SW_EACH (amount, causes->other) {
+        const struct sw_slot *slot = &cause[amount->slot];
+        const struct sw_balance *balance = &causes->balances.at[slot->node];
+        if (slot->name != slot->node && amount->ns > 0)
+            amount->ns *= balance->net_ns / balance->excess_ns;
+    }
+    SW_EACH (amount, causes->own)
+        causes->balances.at[waiter[amount->slot].name] = causes->balances.at[waiter[amount->slot].node] =
+            (struct sw_balance){0};
     size_t kept = 0;
     SW_EACH (amount, causes->other) {
-        uint32_t node = node_of(cause, amount->slot);
-        if (node < causes->by_node.count) {
-            double common_ns = SW_MIN(amount->ns, causes->by_node.at[node]);
-            causes->by_node.at[node] -= common_ns;
-            amount->ns -= common_ns;
-        }
+        causes->balances.at[cause[amount->slot].node] = (struct sw_balance){0};
         if (amount->ns > 0)
             causes->other.at[kept++] = *amount;
     }
     causes->other.count = kept;
-    SW_EACH (amount, causes->own)
-        causes->by_node.at[node_of(waiter, amount->slot)] = 0;
 }
 
 /* The part of a call that comes after the synchronisation. */
@@ -101,7 +119,7 @@ static void compare_sides(struct sw_causes *causes, const struct sw_wait *wait, 
     struct sw_mark start = sw_track_last_with(late, roster, call->location, aside, cause->enter_ns);
     sw_track_since(waiter, &own_start, &causes->own);
     link->cause_waits_ns = sw_track_since(late, &start, &causes->other);
-    subtract(causes, late, waiter);
+    subtract(causes, late->timeline->slots.at, waiter->timeline->slots.at);
     sw_track_since(late, &late->last_wait, &causes->stretch);
     link->cause_start_ns = start.enter_ns;
     link->cause_enter_ns = cause->enter_ns;
@@ -224,5 +242,5 @@ void sw_causes_free(struct sw_causes *causes)
     }
     sw_spill_release(&causes->spill);
     SW_FREE(causes->followers, causes->waits.at, causes->total_numbers.entries, causes->totals.at, causes->turns.at,
-            causes->own.at, causes->other.at, causes->stretch.at, causes->by_node.at, causes);
+            causes->own.at, causes->other.at, causes->stretch.at, causes->balances.at, causes);
 }

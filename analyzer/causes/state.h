@@ -43,6 +43,12 @@ struct sw_class_total {
     double ns;
 };
 
+struct sw_balance {
+    double unmet_ns;  /* of the waiter, that the cause's time has not been set against yet */
+    double net_ns;    /* the cause's time less the waiter's */
+    double excess_ns; /* the same over only those gaps in which the cause took longer */
+};
+
 struct sw_causes {
     const struct sw_roster *roster;
     const struct sw_wait_kind *kinds;
@@ -57,7 +63,7 @@ struct sw_causes {
     /* Scratch. */
     SW_VEC(struct sw_turn) turns;
     sw_amounts own, other, stretch;
-    SW_VEC(double) by_node;
+    SW_VEC(struct sw_balance) balances; /* by node; all zero between uses */
 };
 
 #endif

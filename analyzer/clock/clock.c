@@ -10,19 +10,10 @@ struct gathering {
     struct sw_logical_clock *logical;
 };
 
-static bool is_synchronised(const struct sw_process *process)
-{
-    for (uint32_t id = 1; id <= sw_process_def_count(process, SW_DEF_FACT); id++) {
-        const struct sw_fact_def *fact = sw_process_def(process, SW_DEF_FACT, id);
-        if (fact && strcmp(fact->key, "clock") == 0 && strcmp(fact->value, "synchronised") == 0)
-            return true;
-    }
-    return false;
-}
-
 bool sw_clocks_differ(const struct sw_roster *roster)
 {
-    return roster->hosts.keys.count > 1 && !is_synchronised(roster->members.at[0].process);
+    return roster->hosts.keys.count > 1 &&
+           strcmp(sw_process_fact(roster->members.at[0].process, "clock"), "synchronised") != 0;
 }
 
 static void add_edge(sw_edges *edges, const struct sw_site *from, int32_t to, double to_ns)

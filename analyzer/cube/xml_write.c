@@ -48,23 +48,26 @@ static struct outline_entry *outline(const uint32_t *parents, size_t stride, siz
     return entries;
 }
 
-static bool has_values(const struct sw_cube *cube, uint32_t node)
+/* Leaves out the nodes that are no function, such as "(unknown)" or a gap, if nothing went there or below.
+ * Returns how many remain. */
+static size_t drop_spare_nodes(const struct sw_cube *cube, struct outline_entry *nodes)
 {
+    SW_AUTOFREE bool *shown = sw_calloc(cube->nodes.count, sizeof *shown);
     SW_EACH (cells, cube->cells)
         SW_EACH (cell, *cells)
-            if (cell->node == node)
-                return true;
-    return false;
-}
-
-/* Leaves out a last root that is only a place for the unforeseen, such as "(unknown)", if nothing went there. */
-static size_t count_shown_nodes(const struct sw_cube *cube, const struct outline_entry *nodes)
-{
-    size_t count = cube->nodes.count;
-    const struct outline_entry *last = &nodes[count - 1];
-    bool is_spare =
-        count > 1 && last->depth == 0 && cube->regions.at[cube->nodes.at[last->item].region].role == SW_ROLE_ARTIFICIAL;
-    return is_spare && !has_values(cube, last->item) ? count - 1 : count;
+            shown[cell->node] = true;
+    for (size_t i = cube->nodes.count; i-- > 0;) {
+        const struct sw_cube_node *node = &cube->nodes.at[i];
+        uint32_t role = cube->regions.at[node->region].role;
+        shown[i] |= i == 0 || (role != SW_ROLE_ARTIFICIAL && role != SW_ROLE_GAP);
+        if (shown[i] && node->parent != SW_NONE)
+            shown[node->parent] = true;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < cube->nodes.count; i++)
+        if (shown[nodes[i].item])
+            nodes[kept++] = nodes[i];
+    return kept;
 }
 
 /* Keeps a failure from libxml2, which would print it. */
@@ -368,7 +371,7 @@ struct sw_error *sw_cube_write_xml(const struct sw_cube *cube, FILE *file, const
         .nodes = outline(&cube->nodes.at->parent, sizeof *cube->nodes.at, cube->nodes.count),
         .file = file,
     };
-    writer.node_count = count_shown_nodes(cube, writer.nodes);
+    writer.node_count = drop_spare_nodes(cube, writer.nodes);
     writer.xml = xmlNewTextWriter(xmlOutputBufferCreateIO(write_bytes, NULL, &writer, NULL));
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL);
     if (writer.xml && c_locale) {

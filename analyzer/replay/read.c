@@ -35,7 +35,8 @@ static inline struct sw_frame *top_frame(const struct sw_location *location)
 }
 
 /* Where a frame's own time goes up to its next call, `to` (SW_NONE: up to its end). Next to a call that was
- * found by unwinding, the function that ran is unknown, so the time goes to a gap. */
+ * found by unwinding, or that has only the program above it, the function that ran is unknown, so the time goes to a
+ * gap. */
 static inline uint32_t own_slot(struct sw_location *location, const struct sw_frame *frame, uint32_t to, bool unwound)
 {
     uint32_t from = frame->last_child;
@@ -64,7 +65,9 @@ static inline void charge_caller(struct sw_location *location, const struct sw_r
         charge(location, SW_NONE, time_ns);
         return;
     }
-    bool unwound = callee->parent != frame->path && !location->open_calls;
+    const struct sw_slot *slots = location->timeline.slots.at;
+    bool unwound = callee->parent != frame->path ? !location->open_calls
+                                                 : slots[frame->slot].is_program && slots[callee->slot].is_call;
     charge(location, own_slot(location, frame, callee->slot, unwound), time_ns);
     frame->last_child = unwound ? callee->slot : SW_NONE;
 }

@@ -25,6 +25,8 @@ uint32_t sw_path_slot(struct sw_location *location, uint32_t path)
         const struct sw_cube_region *region = &replay->cube->regions.at[replay->cube->nodes.at[node].region];
         *SW_PUSH(location->timeline.slots) =
             (struct sw_slot){.node = node,
+                             .name = node,
+                             .is_program = region->paradigm == SW_PARADIGM_USER && region->role == SW_ROLE_ARTIFICIAL,
                              .next_gap = SW_NONE,
                              .is_call = is_call(region),
                              .is_overhead = region->paradigm == SW_PARADIGM_MEASUREMENT};
@@ -57,9 +59,13 @@ void sw_name_gaps(struct sw_replay *replay)
         struct sw_timeline *timeline = &location->timeline;
         for (; location->named_slots < timeline->slots.count; location->named_slots++) {
             struct sw_slot *slot = &timeline->slots.at[location->named_slots];
-            if (slot->node == SW_NONE)
-                slot->node = sw_calltree_gap(replay->tree, node_of(timeline, slot->within),
-                                             node_of(timeline, slot->from), node_of(timeline, slot->to));
+            if (slot->node != SW_NONE)
+                continue;
+            slot->name = sw_calltree_gap(replay->tree, node_of(timeline, slot->within), node_of(timeline, slot->from),
+                                         node_of(timeline, slot->to));
+            /* Without stacks the time stays with the program, where Scalasca has it. */
+            bool has_stacks = sw_process_def_count(location->actor->member->process, SW_DEF_MODULE) > 0;
+            slot->node = has_stacks ? slot->name : node_of(timeline, slot->within);
         }
     }
 }

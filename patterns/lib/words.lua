@@ -95,7 +95,7 @@ function words.place(results, node)
   local region = results:region(node)
   if region.role == "gap" then
     return "the " .. region.name
-  elseif region.paradigm == "user" and not region.parent then
+  elseif region.role == "artificial" and not region.parent then
     return "the program's own code"
   elseif region.paradigm == "user" then
     return short(region.name) .. (region.line > 0 and position(region.file, region.line) or "")

@@ -76,16 +76,6 @@ struct plan {
     bool raw_clocks;
 };
 
-static bool is_synchronised(const struct sw_process *process)
-{
-    for (uint32_t id = 1; id <= sw_process_def_count(process, SW_DEF_FACT); id++) {
-        const struct sw_fact_def *fact = sw_process_def(process, SW_DEF_FACT, id);
-        if (fact && strcmp(fact->key, "clock") == 0 && strcmp(fact->value, "synchronised") == 0)
-            return true;
-    }
-    return false;
-}
-
 static struct sw_error *place_processes(struct sw_otf2_exporter *out, struct plan *plan, const char *name)
 {
     struct sw_catalog *catalog = &out->catalog;
@@ -127,7 +117,7 @@ static void place_hosts(const struct sw_trace *trace, struct sw_catalog *catalog
             continue;
         *SW_PUSH(plan->host_epochs) = info->epoch_ns;
         catalog->epoch_ns = SW_MIN(catalog->epoch_ns, info->epoch_ns);
-        plan->raw_clocks |= host > 0 && !is_synchronised(process);
+        plan->raw_clocks |= host > 0 && strcmp(sw_process_fact(process, "clock"), "synchronised") != 0;
     }
 }
 

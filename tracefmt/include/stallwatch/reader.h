@@ -68,6 +68,9 @@ SW_API uint32_t sw_process_def_count(const struct sw_process *process, enum sw_d
  * The ids inside a definition may likewise lead to NULL. */
 SW_API const void *sw_process_def(const struct sw_process *process, enum sw_def_kind kind, uint32_t id);
 
+/* The value of the last fact with that key, or "". */
+SW_API const char *sw_process_fact(const struct sw_process *process, const char *key);
+
 /* The event that ended a request which was started at `time` and not ended in the same chunk: SW_RECV (with
  * scope, peer and tag), SW_SEND_DONE, SW_COLL_END, SW_CANCELLED or SW_FREED. False if the trace does not say. */
 SW_API bool sw_process_outcome(const struct sw_process *process, uint32_t request, uint64_t time, struct sw_shape *out);
