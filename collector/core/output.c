@@ -87,6 +87,8 @@ static bool descriptor_is_ours(struct stat *status)
 static int append(const char *bytes, size_t size)
 {
     struct stat status;
+    if (!swc_process_is_own()) /* a child made by a bare clone, which runs no fork handlers */
+        return 0;
     if (!descriptor_is_ours(&status)) {
         int error = open_file(0);
         if (error)
@@ -158,14 +160,14 @@ uint32_t swc_output_define(struct sw_def def)
 {
     if (!def.id)
         def.id = ++def_counts[def.kind];
-    if (writer && swc_process_is_own())
+    if (writer)
         check(sw_writer_define(writer, &def));
     return def.id;
 }
 
 void swc_output_events(uint32_t thread, struct sw_event *events, size_t count)
 {
-    if (writer && count && swc_process_is_own()) {
+    if (writer && count) {
         swc_clock_convert(events, count);
         check(sw_writer_append(writer, thread, events, count));
     }
@@ -173,7 +175,7 @@ void swc_output_events(uint32_t thread, struct sw_event *events, size_t count)
 
 void swc_output_end_thread(uint32_t thread)
 {
-    if (writer && swc_process_is_own())
+    if (writer)
         check(sw_writer_end_thread(writer, thread));
 }
 

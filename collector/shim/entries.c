@@ -3,15 +3,18 @@
 #include "shim/bind.h"
 #include "util/base.h"
 
-static inline swm_function target(enum swm_entry entry, enum swm_call_id id)
-{
-    swm_function known = __atomic_load_n(&swm_targets[entry][id], __ATOMIC_ACQUIRE);
-    return SW_LIKELY(known) ? known : swm_bind(entry, id);
-}
-
+/* The first call goes through a function of its own, so that later ones save no registers. */
 #define ENTRY(symbol, entry, id, declared, passed)                                                                     \
     SW_API int symbol declared;                                                                                        \
-    int symbol declared { return ((__typeof__(&symbol))target(entry, id))passed; }
+    __attribute__((noinline, cold)) static int first_##symbol declared                                                 \
+    {                                                                                                                  \
+        return ((__typeof__(&symbol))swm_bind(entry, id))passed;                                                       \
+    }                                                                                                                  \
+    int symbol declared                                                                                                \
+    {                                                                                                                  \
+        swm_function target = __atomic_load_n(&swm_targets[entry][id], __ATOMIC_ACQUIRE);                              \
+        return (SW_LIKELY(target) ? (__typeof__(&symbol))target : first_##symbol)passed;                               \
+    }
 #define ENTRIES(name, declared, passed)                                                                                \
     ENTRY(MPI_##name, SWM_PUBLIC, SWM_##name, declared, passed)                                                        \
     ENTRY(PMPI_##name, SWM_PROFILING, SWM_##name, declared, passed)
