@@ -39,6 +39,7 @@ static FRAME void realigned(int tag, int bytes)
             (way == 1 ? grown : realigned)(tag, way == 1 ? 1024 - bytes : 400 - bytes);                                \
         else                                                                                                           \
             leaf(tag);                                                                                                 \
+        escape = 0;                                                                                                    \
     }
 CALLER(first_twin, 1)
 CALLER(second_twin, 2)
