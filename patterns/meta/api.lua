@@ -1,0 +1,169 @@
+---@meta
+-- The types of the pattern API, for the Lua language server. docs/writing-patterns.md explains them.
+
+---@class sw.Site
+---@field enter_ns number
+---@field leave_ns number
+---@field time_ns number
+---@field name string
+---@field paradigm string
+---@field role string
+---@field callpath string
+---@field path integer
+---@field rank integer
+---@field location integer
+
+---@class sw.Event: sw.Site
+---@field kind string
+---@field op string?
+---@field request integer
+---@field comm integer
+---@field peer integer
+---@field tag integer
+---@field size number
+---@field aux number
+
+---@class sw.Message: sw.Site
+---@field send sw.Site?
+---@field bytes number
+---@field comm integer
+---@field peer integer
+---@field peer_rank integer
+---@field tag integer
+
+---@class sw.Completion: sw.Site
+---@field last_send sw.Site?
+---@field last_send_bytes number
+---@field last_send_peer integer
+---@field last_receive sw.Site?
+---@field last_receive_bytes number
+---@field overtakes boolean
+
+---@class sw.Collective: sw.Site
+---@field op string
+---@field comm integer
+---@field comm_size integer
+---@field is_root boolean
+---@field blocking boolean
+---@field complete boolean
+---@field sent number
+---@field received number
+---@field end_ns number
+---@field last sw.Site?
+---@field awaited sw.Site?
+---@field first_out sw.Site?
+---@field first_end_ns number
+---@field first_dependent_end_ns number
+---@field last_message_ns number
+---@field last_access_ns number
+---@field active_partners integer
+
+---@class sw.Rma: sw.Site
+---@field kind string
+---@field op string
+---@field comm integer
+---@field peer integer
+---@field sent number
+---@field received number
+---@field partners integer
+---@field active_partners integer
+---@field last_post sw.Site?
+---@field last_complete sw.Site?
+---@field last_release sw.Site?
+---@field last_access_ns number
+
+---@class sw.FileAccess: sw.Site
+---@field op string
+---@field file string
+---@field bytes number
+
+---@class sw.Visits: sw.Site
+---@field visits number
+---@field inside_ns number
+
+---@class sw.Report
+---@field add fun(self: sw.Report, id: string, path: integer, value: number, label: string?)
+---@field wait fun(self: sw.Report, id: string, call: sw.Site, ns: number, cause: sw.Site?)
+
+---@class sw.Metric
+---@field id string
+---@field name string?
+---@field description string?
+---@field unit ("sec"|"occ"|"bytes")?
+---@field parent string?
+---@field sum boolean?
+---@field wait (boolean|"pair"|"rooted"|"all")?
+---@field advice string?
+---@field order number? built-in: siblings are sorted by it
+---@field delay string? built-in: the wait's name in the ids of its delay costs
+---@field aside boolean? built-in: the wait changes nothing for other waits or the critical path
+---@field replaces string? built-in: a more general metric, whose finding this one's takes the place of
+---@field finding string? built-in: the id of its findings
+---@field part string? built-in: what the search for causes puts here,
+---@field part_of string? and for which wait
+---@field by_user boolean? set by the host
+
+---@class sw.Row
+---@field node integer
+---@field value number
+---@field ranks integer[]
+
+---@class sw.Region
+---@field name string
+---@field paradigm string
+---@field role string
+---@field file string
+---@field line integer
+---@field call_file string
+---@field call_line integer
+---@field parent integer?
+
+---@class sw.Results
+---@field total_seconds number
+---@field run table
+---@field has fun(self: sw.Results, id: string): boolean
+---@field total fun(self: sw.Results, id: string): number
+---@field each fun(self: sw.Results, id: string): (fun(): integer, integer, number)
+---@field rows fun(self: sw.Results, id: string, limit: number?): sw.Row[]
+---@field causes fun(self: sw.Results, id: string, node: integer, limit: number?): sw.Row[]
+---@field labels fun(self: sw.Results, id: string): table<string, number>
+---@field region fun(self: sw.Results, node: integer): sw.Region
+---@field callpath fun(self: sw.Results, node: integer): string[]
+---@field metrics sw.Metric[] built-in: all of them, parents first
+---@field nodes integer built-in: how many there are; a parent has a lower number than its children
+---@field locations integer built-in
+---@field add fun(self: sw.Results, id: string, node: integer, location: integer, value: number) built-in: in `derive`
+
+---@class sw.Finding
+---@field id string
+---@field seconds number
+---@field text string
+---@field title string?
+---@field advice string?
+---@field row sw.Row?
+---@field cause sw.Row?
+
+---@class sw.Verdict
+---@field finding fun(self: sw.Verdict, finding: sw.Finding)
+---@field note fun(self: sw.Verdict, text: string)
+
+---@class sw.Pattern
+---@field description string?
+---@field metrics (sw.Metric[]|fun(others: sw.Metric[]): sw.Metric[])?
+---@field on_event fun(event: sw.Event, report: sw.Report)?
+---@field on_call fun(call: sw.Site, report: sw.Report)?
+---@field on_send fun(message: sw.Message, report: sw.Report)?
+---@field on_receive fun(message: sw.Message, report: sw.Report)?
+---@field on_probe fun(message: sw.Message, report: sw.Report)?
+---@field on_completion fun(call: sw.Completion, report: sw.Report)?
+---@field on_polls fun(polls: sw.Visits, report: sw.Report)?
+---@field on_collective fun(member: sw.Collective, report: sw.Report)?
+---@field on_rma fun(call: sw.Rma, report: sw.Report)?
+---@field on_io fun(call: sw.FileAccess, report: sw.Report)?
+---@field on_profile fun(profile: sw.Visits, report: sw.Report)?
+---@field findings fun(results: sw.Results, report: sw.Verdict)?
+---@field borrows boolean? built-in: reads records in place, and keeps none
+---@field needs_causes boolean? built-in: is left out with --forward-only
+---@field derive fun(results: sw.Results)? built-in: adds cells that follow from others
+---@field summary fun(results: sw.Results, document: table)? built-in: fills in the report before the findings
+---@field verdict fun(results: sw.Results, document: table)? built-in: and after them
