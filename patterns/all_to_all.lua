@@ -11,6 +11,7 @@ local N_TO_N = {
 return {
   description = "How long did ranks wait for the last one in collectives where all need data from all?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_wait_nxn", parent = "mpi_collective", order = 1, name = "Wait at all-to-all", wait = "all", delay = "n2n",

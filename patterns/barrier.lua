@@ -5,6 +5,7 @@ local mpi = require("lib.mpi")
 return {
   description = "How long did ranks wait in barriers for the last one?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_barrier_wait", parent = "mpi_sync_collective", name = "Wait at barrier", wait = "all", delay = "barrier",

@@ -13,6 +13,7 @@ local UNCOUNTED = {
 return {
   description = "How many messages and collectives were there, and how many bytes did they move?",
   borrows = true,
+  stateless = true,
   metrics = {
     count("syncs", nil, "Synchronizations", "Operations that move no data.", true),
     count("syncs_p2p", "syncs", "Point-to-point", "Messages of length 0.", true),

@@ -51,6 +51,7 @@ end
 return {
   description = "Which files were read and written, how much, and how long did that take?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_file_wait", order = 61, name = "Wait at collective file I/O", wait = "all", delay = "file",

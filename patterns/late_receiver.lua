@@ -10,6 +10,7 @@ local ADVICE = "Post the receive earlier, with MPI_Irecv, or even out the work t
 return {
   description = "How long did sending calls wait for a receive that had not been posted?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_latereceiver", parent = "mpi_point2point", order = 2, name = "Late receiver",

@@ -5,6 +5,7 @@ local mpi = require("lib.mpi")
 return {
   description = "How long did ranks wait for each other at start-up, at shutdown and to make communicators?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_init_completion", parent = "mpi_init_exit", name = "Start-up completion",

@@ -12,6 +12,7 @@ local WAIT = {
 return {
   description = "How long did ranks wait for the root, the root for them, or a rank for its predecessors or neighbours?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_latebroadcast", parent = "mpi_collective", order = 3, name = "Late broadcast",

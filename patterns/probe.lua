@@ -5,6 +5,7 @@
 return {
   description = "How long did blocking probes wait for a send that had not begun?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_probe_wait", parent = "mpi_point2point", order = 4, name = "Late sender in a probe",

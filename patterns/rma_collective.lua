@@ -11,6 +11,7 @@ local KEEP_THE_WINDOW = "Creating and freeing a window synchronizes its ranks: k
 return {
   description = "How long did ranks wait for each other to create, free or fence a window?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_rma_wait_at_create", parent = "mpi_mgmt_win", name = "Wait at window creation",

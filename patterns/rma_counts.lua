@@ -27,6 +27,7 @@ end
 return {
   description = "How many one-sided operations were there, and how many bytes did they move?",
   borrows = true,
+  stateless = true,
   metrics = {
     count("syncs_rma", "syncs", "One-sided", "Calls that open or close an epoch.", true),
     count("syncs_rma_active", "syncs_rma", "Active target", "Calls of fence, post, start, complete, wait and test."),

@@ -6,6 +6,7 @@ local POST_EARLIER = "Call MPI_Win_post earlier on the target, or even out the w
 return {
   description = "How long did origins wait for a post, and targets for a complete?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_rma_sync_late_post", parent = "mpi_rma_sync_active", order = 2, name = "Late post",

@@ -7,6 +7,7 @@ local ADVICE = "Hold the lock for the accesses alone, take a shared lock where t
 return {
   description = "How long did ranks wait for a window's lock that another rank held?",
   borrows = true,
+  stateless = true,
   metrics = {
     {
       id = "mpi_rma_sync_lock_competition", parent = "mpi_rma_sync_passive", name = "Lock contention",

@@ -39,6 +39,7 @@ local KIND_BY_ROLE = {
 return {
   description = "Where did the time go, and how often was each call path visited?",
   borrows = true,
+  stateless = true,
   metrics = {
     metric("time", nil, 1, "Time", "Wall-clock time, summed over all threads."),
     metric("execution", "time", 1, "Execution", "Time that the program would also take untraced."),

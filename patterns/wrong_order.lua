@@ -4,7 +4,7 @@
 -- step. So advice is given only where the rank sent nothing and joined no collective between the two receives.
 local mpi = require("lib.mpi")
 
-local REMEMBERED, RING = 100, 128
+local REMEMBERED, ROOM = 100, 256
 
 -- This location's late senders that no receive has exposed yet, from `oldest` to `newest`, by their send's time.
 local sent_ns, waited_ns, paths, peers, sizes, phases = {}, {}, {}, {}, {}, {}
@@ -15,8 +15,9 @@ local function next_phase()
   phase = phase + 1
 end
 
-local function put(i, sent, waited, path, peer, size, in_phase)
-  sent_ns[i], waited_ns[i], paths[i], peers[i], sizes[i], phases[i] = sent, waited, path, peer, size, in_phase
+local function move(from, to)
+  sent_ns[to], waited_ns[to], paths[to] = sent_ns[from], waited_ns[from], paths[from]
+  peers[to], sizes[to], phases[to] = peers[from], sizes[from], phases[from]
 end
 
 ---@type sw.Pattern
@@ -59,8 +60,8 @@ return {
 
   on_receive = function(message, report)
     local send = message.send
-    while send and newest >= oldest and sent_ns[newest % RING] > send.time_ns do
-      local i = newest % RING
+    while send and newest >= oldest and sent_ns[newest] > send.time_ns do
+      local i = newest
       report:add(peers[i] == message.peer and "mpi_lswo_same" or "mpi_lswo_different", paths[i], waited_ns[i])
       report:add(sizes[i] > 0 and "mpi_clswo_count" or "mpi_slswo_count", paths[i], 1)
       report:add("mpi_reorderable", paths[i], phases[i] == phase and waited_ns[i] or 0)
@@ -73,13 +74,19 @@ return {
     if ns <= 0 or not send then
       return
     end
-    local place = newest + 1
-    while place > oldest and sent_ns[(place - 1) % RING] > send.time_ns do -- only if clocks disagree
-      local i = (place - 1) % RING
-      put(place % RING, sent_ns[i], waited_ns[i], paths[i], peers[i], sizes[i], phases[i])
-      place = place - 1
+    if newest == ROOM then
+      for i = oldest, newest do
+        move(i, i - oldest + 1)
+      end
+      oldest, newest = 1, newest - oldest + 1
     end
-    put(place % RING, send.time_ns, ns, call.path, call.last_send_peer, call.last_send_bytes, phase)
+    local i = newest + 1
+    while i > oldest and sent_ns[i - 1] > send.time_ns do -- only if clocks disagree
+      move(i - 1, i)
+      i = i - 1
+    end
+    sent_ns[i], waited_ns[i], paths[i] = send.time_ns, ns, call.path
+    peers[i], sizes[i], phases[i] = call.last_send_peer, call.last_send_bytes, phase
     newest = newest + 1
     oldest = math.max(oldest, newest - REMEMBERED + 1)
   end,

@@ -77,7 +77,7 @@ static bool find_header(struct scan *scan, uint64_t *offset, struct sw_block *bl
     return true;
 }
 
-static void add_outcomes(struct scan *scan, const struct sw_block *block)
+static void add_outcomes(struct scan *scan, const struct sw_block *block, uint64_t offset)
 {
     struct sw_cursor side = {scan->bytes.at + sizeof *block, scan->bytes.at + sizeof *block + block->side_size};
     while (sw_cursor_left(&side) && !side.failed) {
@@ -86,7 +86,7 @@ static void add_outcomes(struct scan *scan, const struct sw_block *block)
         uint64_t time = block->first_time + sw_get_uint(&side);
         if (!side.failed && sw_ends_request(&end) && end.id < SW_MAX_REQUESTS)
             *SW_PUSH(scan->process->outcomes) =
-                (struct sw_outcome){time, end.id, end.kind, end.scope, end.peer, end.tag};
+                (struct sw_outcome){time, offset, end.id, end.kind, end.scope, end.peer, end.tag};
     }
 }
 
@@ -111,7 +111,7 @@ static bool add_chunk(struct scan *scan, const struct sw_block *block, uint64_t 
     index->thread.event_count += block->count;
     *SW_PUSH(index->chunks) = (struct sw_chunk_info){
         offset, block->first_time, block->last_time, (uint32_t)sw_block_size(block), block->count, after_loss};
-    add_outcomes(scan, block);
+    add_outcomes(scan, block, offset);
     return true;
 }
 
@@ -157,7 +157,9 @@ static int by_id(const void *a, const void *b)
 static int by_request_and_time(const void *left, const void *right)
 {
     const struct sw_outcome *a = left, *b = right;
-    return a->request != b->request ? SW_ORDER(a->request, b->request) : SW_ORDER(a->time, b->time);
+    if (a->request != b->request)
+        return SW_ORDER(a->request, b->request);
+    return a->time != b->time ? SW_ORDER(a->time, b->time) : SW_ORDER(a->offset, b->offset);
 }
 
 static void publish(struct scan *scan)
@@ -231,9 +233,11 @@ void sw_process_release(struct sw_process *process)
 
 const struct sw_process_info *sw_process_info(const struct sw_process *process) { return &process->info; }
 
-bool sw_process_outcome(const struct sw_process *process, uint32_t request, uint64_t time, struct sw_shape *out)
+bool sw_process_outcome(const struct sw_process *process, const struct sw_chunk_info *chunk, uint32_t request,
+                        uint64_t time, struct sw_shape *out)
 {
-    const struct sw_outcome key = {.time = time, .request = request};
+    /* The id's previous request may have ended in the very tick in which this one started. */
+    const struct sw_outcome key = {time, chunk->offset + 1, request};
     size_t low = 0, high = process->outcomes.count;
     while (low < high) {
         size_t middle = (low + high) / 2;

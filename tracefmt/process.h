@@ -21,6 +21,7 @@ struct sw_def_table {
 
 struct sw_outcome {
     uint64_t time;
+    uint64_t offset; /* of its chunk */
     uint32_t request : 24, kind : 8;
     uint32_t scope;
     int32_t peer, tag;
@@ -31,7 +32,7 @@ struct sw_process {
     size_t serial; /* unique among all processes ever opened, so that a decoder can tell whose file it holds */
     struct sw_def_table defs[SW_DEF_KIND_END];
     SW_VEC(struct sw_thread) threads;
-    SW_VEC(struct sw_outcome) outcomes; /* by request, then time */
+    SW_VEC(struct sw_outcome) outcomes; /* by request, time and offset */
     SW_VEC(uint64_t) loss_times;        /* when recording resumes after missing blocks */
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/facts.h"
 
 #include "report/json.h"
+#include "util/map.h"
 
 enum { MOST_WARNINGS = 8 };
 
@@ -46,6 +47,19 @@ static void add_losses(json_t *run, const struct sw_roster *roster, const struct
     json_object_set_new(run, "partial", json_boolean(missing || unfinished || damaged || counts->lost_events));
 }
 
+/* Those on which a job had more ranks than there are processors. */
+static uint64_t crowded_hosts(const struct sw_roster *roster)
+{
+    struct sw_map ranks = {0}, crowded = {0};
+    SW_EACH (member, roster->members) {
+        uint64_t processors = strtoull(sw_process_fact(member->process, "processors"), NULL, 10);
+        if (processors && ++sw_map_put(&ranks, member->host, member->info->job)->value > processors)
+            sw_map_put(&crowded, member->host, 0)->value = 1;
+    }
+    SW_FREE(ranks.entries, crowded.entries);
+    return crowded.count;
+}
+
 json_t *sw_describe_run(const struct sw_roster *roster, const struct sw_replay_counts *counts,
                         const struct sw_correction *correction)
 {
@@ -54,6 +68,7 @@ json_t *sw_describe_run(const struct sw_roster *roster, const struct sw_replay_c
                   sw_json_number(sw_roster_span_ns(roster) / 1e9), "warnings", warnings_of(roster));
     set_count(run, "jobs", roster->jobs.count);
     set_count(run, "hosts", roster->hosts.keys.count);
+    set_count(run, "crowded_hosts", crowded_hosts(roster));
     set_count(run, "processes", roster->members.count);
     set_count(run, "threads", roster->locations.count);
     set_count(run, "events", roster->event_count);

@@ -8,6 +8,7 @@
 #include "cli/input.h"
 #include "cli/summary.h"
 #include "cube/text.h"
+#include "report/json.h"
 
 static const char help[] =
     "Usage: stallwatch info [--format text|json] TRACE\n"
@@ -101,14 +102,6 @@ static void print_summary(const char *path, const struct sw_input *input, const 
     print_state(summary);
 }
 
-/* JSON has no place for bytes that are not UTF-8. */
-static json_t *text_json(const char *text)
-{
-    json_t *string = json_string(text);
-    SW_AUTOFREE char *safe = string ? NULL : sw_cube_escape(text);
-    return string ? string : json_string(safe);
-}
-
 static json_t *process_json(const struct sw_process *process)
 {
     const struct sw_process_info *info = sw_process_info(process);
@@ -117,23 +110,23 @@ static json_t *process_json(const struct sw_process *process)
         const struct sw_fact_def *fact = sw_process_def(process, SW_DEF_FACT, id);
         if (!fact || strcmp(fact->key, "warning") == 0)
             continue;
-        json_t *key = text_json(fact->key);
-        json_object_set_new(facts, json_string_value(key), text_json(fact->value));
+        json_t *key = sw_json_text(fact->key);
+        json_object_set_new(facts, json_string_value(key), sw_json_text(fact->value));
         json_decref(key);
     }
     return json_pack("{sIsososIsIsbso}", "job", (json_int_t)info->job, "rank",
-                     info->def.rank < 0 ? json_null() : json_integer(info->def.rank), "host", text_json(info->def.host),
-                     "pid", (json_int_t)info->def.pid, "threads", (json_int_t)info->thread_count, "finished",
-                     info->complete, "facts", facts);
+                     info->def.rank < 0 ? json_null() : json_integer(info->def.rank), "host",
+                     sw_json_text(info->def.host), "pid", (json_int_t)info->def.pid, "threads",
+                     (json_int_t)info->thread_count, "finished", info->complete, "facts", facts);
 }
 
 static void print_json(const struct sw_input *input, const struct sw_summary *summary)
 {
     json_t *hosts = json_array(), *kinds = json_object(), *warnings = json_array(), *processes = json_array();
     SW_EACH (host, summary->hosts.keys)
-        json_array_append_new(hosts, text_json(host->bytes));
+        json_array_append_new(hosts, sw_json_text(host->bytes));
     SW_EACH (warning, summary->warnings.keys)
-        json_array_append_new(warnings, text_json(warning->bytes));
+        json_array_append_new(warnings, sw_json_text(warning->bytes));
     for (unsigned kind = 0; kind < SW_KIND_END; kind++)
         if (summary->by_kind[kind])
             json_object_set_new(kinds, kind_name(kind), json_integer((json_int_t)summary->by_kind[kind]));
@@ -147,7 +140,7 @@ static void print_json(const struct sw_input *input, const struct sw_summary *su
         const char *key;
         json_t *value;
     } members[] = {{"format", json_string(input->format)},
-                   {"command", text_json(command_of(summary))},
+                   {"command", sw_json_text(command_of(summary))},
                    {"hosts", hosts},
                    COUNT(jobs),
                    COUNT(ranks),

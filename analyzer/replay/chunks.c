@@ -73,6 +73,13 @@ void sw_forget_receive_counts(struct sw_location *location)
             location->counts.at[entry->value - 1] = -1;
 }
 
+static bool find_later_outcome(const struct sw_location *location, uint32_t request, uint64_t time,
+                               struct sw_shape *out)
+{
+    const struct sw_chunk_info *current = &location->place->thread->chunks[location->next_chunk - 1];
+    return sw_process_outcome(location->actor->member->process, current, request, time, out);
+}
+
 /* The chunk's counts hold receives once they have ended, but a receive takes its place when it is posted. */
 static void count_open_request(struct sw_location *location, const struct sw_event *start)
 {
@@ -82,7 +89,7 @@ static void count_open_request(struct sw_location *location, const struct sw_eve
     if (code)
         end = location->chunk.shapes[code - 1];
     else
-        sw_process_outcome(location->actor->member->process, id, start->time, &end);
+        find_later_outcome(location, id, start->time, &end);
 
     int64_t *count = NULL;
     if (start->shape.kind == SW_SEND && end.kind == SW_CANCELLED)
@@ -128,7 +135,7 @@ const struct sw_shape *sw_next_outcome(struct sw_location *location, uint32_t re
     if (code != SW_NONE)
         return &location->chunk.shapes[code];
     uint64_t time = location->chunk.times[location->position];
-    return sw_process_outcome(location->actor->member->process, request, time, storage) ? storage : NULL;
+    return find_later_outcome(location, request, time, storage) ? storage : NULL;
 }
 
 bool sw_next_chunk(struct sw_location *location)

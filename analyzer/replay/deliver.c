@@ -5,6 +5,9 @@ static void flush(struct sw_worker *worker)
 {
     struct sw_batch *batch = worker->batch;
     const struct sw_sink *sink = &worker->replay->sink;
+    batch->present = 0;
+    for (int kind = 0; batch->count && kind < SW_SITUATION_END; kind++)
+        batch->present |= (batch->counts[kind] > 0) << kind;
     if (batch->count && !worker->error)
         worker->error = sink->batch(sink->context, worker->index, batch);
     batch->count = 0;
@@ -139,7 +142,7 @@ static void deliver_call(struct sw_location *location, const struct sw_call *cal
             EMIT(worker, polls, (struct sw_visits){site, transfer->bytes, transfer->aux});
             break;
         case SW_STEP_IO:
-            EMIT(worker, io, (struct sw_file_access){site, transfer->bytes, transfer->op, (int32_t)transfer->remote});
+            EMIT(worker, io, (struct sw_file_access){site, transfer->bytes, transfer->op, (int32_t)transfer->scope});
             break;
         default:
             step = deliver_rma(actor, &site, step);

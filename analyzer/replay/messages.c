@@ -21,7 +21,7 @@ void sw_mail_answer(struct sw_worker *worker, uint32_t member, uint32_t ref, con
 enum verdict { MATCH, SEND_IS_ORPHAN, RECEIVE_IS_ORPHAN };
 
 /* Of two that are first in their channel. After lost events only their numbers can pair them. */
-static inline enum verdict compare(const struct sw_transfer *send, const struct sw_transfer *receive)
+static inline enum verdict compare(const struct sw_send_mail *send, const struct sw_transfer *receive)
 {
     if (SW_LIKELY(!send->after_loss && !receive->after_loss))
         return MATCH;
@@ -30,114 +30,130 @@ static inline enum verdict compare(const struct sw_transfer *send, const struct 
     return send->number == receive->number ? MATCH : RECEIVE_IS_ORPHAN;
 }
 
-/* Lets the two meet, and tells which of them are used up. The receive's `site` is its own until now. */
-static inline void meet(struct sw_actor *actor, const struct sw_transfer *send, struct sw_transfer *receive,
-                        bool *send_used, bool *receive_used)
+enum { SEND_USED = 1, RECEIVE_USED = 2 };
+
+/* Lets the two meet, and returns which of them are used up. The receive's `site` is its own until now. */
+static inline unsigned meet(struct sw_worker *worker, const struct sw_send_mail *send, struct sw_transfer *receive)
 {
-    struct sw_worker *worker = actor->worker;
     enum verdict verdict = compare(send, receive);
-    *receive_used = verdict != SEND_IS_ORPHAN;
-    *send_used = verdict == SEND_IS_ORPHAN || (verdict == MATCH && !receive->peeks);
-    if (*send_used) {
-        sw_mail_answer(worker, send->member, send->remote, verdict == MATCH ? &receive->site : &SW_NO_SITE);
-        worker->counts.messages += verdict == MATCH && send->tag >= 0;
-        worker->counts.unmatched_sends += verdict != MATCH && send->tag >= 0;
+    if (SW_UNLIKELY(verdict == SEND_IS_ORPHAN)) {
+        sw_mail_answer(worker, send->from, send->transfer, &SW_NO_SITE);
+        worker->counts.unmatched_sends += send->tag >= 0;
+        return SEND_USED;
     }
-    if (*receive_used) {
-        receive->site = verdict == MATCH ? send->site : SW_NO_SITE;
-        receive->bytes = verdict == MATCH ? send->bytes : receive->bytes;
-        receive->answered = true;
+    receive->answered = true;
+    if (SW_UNLIKELY(verdict == RECEIVE_IS_ORPHAN)) {
+        receive->site.location = -1;
+        return RECEIVE_USED;
     }
+    if (!receive->peeks) {
+        sw_mail_answer(worker, send->from, send->transfer, &receive->site);
+        worker->counts.messages += send->tag >= 0;
+    }
+    receive->site = send->site;
+    receive->bytes = send->bytes;
+    return receive->peeks ? RECEIVE_USED : SEND_USED | RECEIVE_USED;
 }
 
-static inline struct sw_map_entry *channel_of(struct sw_actor *actor, const struct sw_transfer *transfer)
-{
-    return sw_map_put(&actor->channels, sw_pair(transfer->comm, transfer->member), (uint32_t)transfer->tag);
-}
+/* A channel's value holds its first and last link, and a link is a transfer or (SEND_LINK) a waiting send, plus 1. */
+#define SEND_LINK 0x80000000U
 
-/* NULL if the channel is empty or holds the other kind. */
-static inline struct sw_transfer *first_in(struct sw_actor *actor, const struct sw_map_entry *channel, bool is_send)
+static inline uint32_t first_link(const struct sw_map_entry *channel) { return (uint32_t)(channel->value >> 32); }
+
+static inline uint32_t *next_of(struct sw_actor *actor, uint32_t link)
 {
-    struct sw_transfer *first = channel->value ? &actor->transfers.at[(channel->value >> 32) - 1] : NULL;
-    return first && first->is_send == is_send ? first : NULL;
+    return link & SEND_LINK ? &actor->sends.at[link - SEND_LINK - 1].next : &actor->transfers.at[link - 1].next;
 }
 
 static inline void dequeue(struct sw_actor *actor, struct sw_map_entry *channel)
 {
-    uint32_t first = (uint32_t)(channel->value >> 32) - 1, next = actor->transfers.at[first].next;
+    uint32_t next = *next_of(actor, first_link(channel));
     channel->value = next ? sw_pair(next, (uint32_t)channel->value) : 0;
-    sw_transfer_drop(actor, first);
 }
 
-static inline void enqueue(struct sw_actor *actor, struct sw_map_entry *channel, uint32_t ref)
+static inline void enqueue(struct sw_actor *actor, struct sw_map_entry *channel, uint32_t link)
 {
-    actor->transfers.at[ref].next = 0;
+    *next_of(actor, link) = 0;
     if (channel->value)
-        actor->transfers.at[(uint32_t)channel->value - 1].next = ref + 1;
-    channel->value = sw_pair(channel->value ? (uint32_t)(channel->value >> 32) : ref + 1, ref + 1);
+        *next_of(actor, (uint32_t)channel->value) = link;
+    channel->value = sw_pair(channel->value ? first_link(channel) : link, link);
 }
 
-void sw_take_send(struct sw_worker *worker, uint32_t to, const struct sw_transfer *send)
+void sw_take_send(struct sw_worker *worker, const struct sw_send_mail *mail)
 {
-    struct sw_actor *actor = &worker->replay->actors[to];
-    struct sw_map_entry *channel = channel_of(actor, send);
-    bool used = false, receive_used;
-    for (struct sw_transfer *receive; !used && (receive = first_in(actor, channel, false));) {
-        meet(actor, send, receive, &used, &receive_used);
-        if (receive_used)
+    struct sw_actor *actor = &worker->replay->actors[mail->to];
+    struct sw_map_entry *channel = sw_map_put(&actor->channels, sw_pair(mail->comm, mail->from), (uint32_t)mail->tag);
+    unsigned used = 0;
+    while (!(used & SEND_USED) && channel->value && !(first_link(channel) & SEND_LINK)) {
+        uint32_t ref = first_link(channel) - 1;
+        if ((used = meet(worker, mail, &actor->transfers.at[ref])) & RECEIVE_USED) {
             dequeue(actor, channel);
+            sw_transfer_drop(actor, ref);
+        }
     }
-    if (!used) {
-        uint32_t ref = sw_transfer_new(actor);
-        actor->transfers.at[ref] = *send;
-        enqueue(actor, channel, ref);
+    if (!(used & SEND_USED)) {
+        uint32_t number = actor->free_send;
+        if (number) {
+            actor->free_send = actor->sends.at[number - 1].next;
+        } else {
+            SW_RESERVE(actor->sends, actor->sends.count + 1);
+            number = (uint32_t)++actor->sends.count;
+        }
+        actor->sends.at[number - 1].mail = *mail;
+        enqueue(actor, channel, SEND_LINK + number);
     } else if (!channel->value) {
         sw_map_erase(&actor->channels, channel);
     }
 }
 
-void sw_post_receive(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
+void sw_post_receive(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns)
 {
+    struct sw_actor *actor = location->actor;
     struct sw_transfer *receive = &actor->transfers.at[ref];
     if (receive->answered)
         return;
-    receive->site = *site;
-    struct sw_map_entry *channel = channel_of(actor, receive);
-    bool used = false, send_used;
-    for (struct sw_transfer *send; !used && (send = first_in(actor, channel, true));) {
-        meet(actor, send, receive, &send_used, &used);
-        if (send_used)
+    receive->site = sw_site_of(location, call, time_ns);
+    struct sw_map_entry *channel =
+        sw_map_put(&actor->channels, sw_pair(receive->comm, receive->member), (uint32_t)receive->tag);
+    unsigned used = 0;
+    while (!(used & RECEIVE_USED) && first_link(channel) & SEND_LINK) {
+        uint32_t number = first_link(channel) - SEND_LINK;
+        if ((used = meet(actor->worker, &actor->sends.at[number - 1].mail, receive)) & SEND_USED) {
             dequeue(actor, channel);
+            actor->sends.at[number - 1].next = actor->free_send;
+            actor->free_send = number;
+        }
     }
-    if (!used) {
+    if (!(used & RECEIVE_USED)) {
         receive->holders++;
-        enqueue(actor, channel, ref);
+        enqueue(actor, channel, ref + 1);
     } else if (!channel->value) {
         sw_map_erase(&actor->channels, channel);
     }
 }
 
-void sw_mail_send(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
+void sw_mail_send(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns)
 {
+    struct sw_actor *actor = location->actor;
     struct sw_worker *worker = actor->worker;
-    struct sw_transfer *own = &actor->transfers.at[ref];
-    if (own->answered)
+    struct sw_transfer *send = &actor->transfers.at[ref];
+    if (send->answered)
         return;
-    unsigned owner = worker->replay->owners[own->member];
-    struct sw_send_mail local, *mail = owner == worker->index ? &local : SW_PUSH(worker->outbox[owner].sends);
-    *mail = (struct sw_send_mail){*own, own->member};
-    mail->send.site = *site;
-    mail->send.member = actor->index;
-    mail->send.remote = ref;
-    mail->send.holders = 1;
-    mail->send.is_send = true;
-    own->holders++; /* for the answer */
-    if (own->tag >= 0) {
-        own->holders++;
+    send->holders++; /* for the answer */
+    if (send->tag >= 0) {
+        send->holders++;
         *SW_PUSH(actor->open_sends) = ref;
     }
-    if (mail == &local)
-        sw_take_send(worker, local.to, &local.send);
+    *SW_PUSH(worker->outbox[worker->replay->owners[send->member]].sends) =
+        (struct sw_send_mail){sw_site_of(location, call, time_ns),
+                              send->bytes,
+                              send->number,
+                              actor->index,
+                              send->member,
+                              ref,
+                              send->comm,
+                              send->tag,
+                              send->after_loss};
 }
 
 /* A send overtakes if its receive was posted before that of an older one. One that is still unanswered will

@@ -1,7 +1,5 @@
 /* One-sided communication. A post and a complete travel to their partners as messages with tags of their own,
- * and each call under a lock asks the window's worker which release came last.
- *
- * In these transfers `remote` is the process's id of the window. */
+ * and each call under a lock asks the window's worker which release came last. */
 #include "replay/state.h"
 
 enum { TAG_POST = -10, TAG_COMPLETE = -11 };
@@ -18,7 +16,7 @@ static struct sw_transfer *add(struct sw_location *location, enum sw_step_kind k
 {
     uint32_t ref = sw_transfer_from(location->actor, shape, resolved);
     struct sw_transfer *transfer = &location->actor->transfers.at[ref];
-    transfer->remote = shape->scope;
+    transfer->scope = shape->scope;
     transfer->aux = (double)shape->aux;
     transfer->answered |= kind != SW_STEP_PARTNER;
     sw_add_step(location, kind, ref, time_ns);
@@ -95,7 +93,7 @@ static void mail_lock(struct sw_actor *actor, const struct sw_transfer *about, u
 static uint64_t ask_for_release(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
 {
     struct sw_transfer *transfer = &actor->transfers.at[ref];
-    const struct sw_window *window = window_of(actor, transfer->remote);
+    const struct sw_window *window = window_of(actor, transfer->scope);
     uint64_t lock = sw_map_get(&window->locks, (uint32_t)transfer->peer, 0);
     lock = lock ? lock : sw_map_get(&window->locks, (uint32_t)SW_ANY, 0);
     if (lock) {
@@ -106,39 +104,42 @@ static uint64_t ask_for_release(struct sw_actor *actor, uint32_t ref, const stru
     return lock;
 }
 
-static void publish_partner(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
+static void publish_partner(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns)
 {
+    struct sw_actor *actor = location->actor;
     struct sw_transfer *transfer = &actor->transfers.at[ref];
-    const struct sw_window *window = window_of(actor, transfer->remote);
+    const struct sw_window *window = window_of(actor, transfer->scope);
     uint64_t access = sw_map_get(&window->accessed, (uint32_t)transfer->peer, 0);
     /* A complete's `bytes` tell the target when the last access to it ended. */
     transfer->bytes =
         transfer->op == SW_EPOCH_COMPLETE && access ? window->accesses.at[access - 1].leave_ns : -INFINITY;
     if (transfer->op == SW_EPOCH_POST || transfer->op == SW_EPOCH_COMPLETE)
-        sw_mail_send(actor, ref, site);
+        sw_mail_send(location, ref, call, time_ns);
     else
-        sw_post_receive(actor, ref, site);
+        sw_post_receive(location, ref, call, time_ns);
 }
 
-void sw_publish_rma(struct sw_actor *actor, const struct sw_step *step, const struct sw_site *site)
+void sw_publish_rma(struct sw_location *location, const struct sw_step *step, const struct sw_call *call)
 {
+    struct sw_actor *actor = location->actor;
+    const struct sw_site site = sw_site_of(location, call, step->time_ns);
     const struct sw_transfer *transfer = &actor->transfers.at[step->ref];
-    struct sw_window *window = window_of(actor, transfer->remote);
+    struct sw_window *window = window_of(actor, transfer->scope);
     uint64_t lock;
     if (step->kind == SW_STEP_PARTNER) {
-        publish_partner(actor, step->ref, site);
+        publish_partner(location, step->ref, call, step->time_ns);
     } else if (step->kind == SW_STEP_EPOCH) {
         if (transfer->op == SW_EPOCH_COMPLETE)
             forget_accesses(window);
     } else if (step->kind == SW_STEP_ACCESS) {
-        if (!ask_for_release(actor, step->ref, site))
-            note_access(window, transfer->peer, site->leave_ns);
+        if (!ask_for_release(actor, step->ref, &site))
+            note_access(window, transfer->peer, call->leave_ns);
     } else if (step->kind == SW_STEP_LOCK) {
         sw_map_put(&window->locks, (uint32_t)transfer->peer, 0)->value =
             transfer->op ? transfer->op : SW_LOCK_EXCLUSIVE;
-        ask_for_release(actor, step->ref, site);
-    } else if ((lock = ask_for_release(actor, step->ref, site)) != 0) {
-        mail_lock(actor, transfer, SW_NONE, site, lock);
+        ask_for_release(actor, step->ref, &site);
+    } else if ((lock = ask_for_release(actor, step->ref, &site)) != 0) {
+        mail_lock(actor, transfer, SW_NONE, &site, lock);
         sw_map_erase(&window->locks, sw_map_put(&window->locks, (uint32_t)transfer->peer, 0));
     }
 }
@@ -159,7 +160,7 @@ static void describe_partner(const struct sw_transfer *transfer, struct sw_rma *
 bool sw_describe_rma(struct sw_actor *actor, const struct sw_step *step, struct sw_rma *record)
 {
     const struct sw_transfer *transfer = &actor->transfers.at[step->ref];
-    struct sw_window *window = window_of(actor, transfer->remote);
+    struct sw_window *window = window_of(actor, transfer->scope);
     if (step->kind == SW_STEP_PARTNER) {
         describe_partner(transfer, record);
         return false;

@@ -2,24 +2,6 @@
  * makes its steps known to other processes. */
 #include "replay/state.h"
 
-uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_shape *shape, const struct sw_resolved *resolved)
-{
-    uint32_t ref = sw_transfer_new(actor);
-    actor->transfers.at[ref] = (struct sw_transfer){.site.location = -1,
-                                                    .bytes = (double)shape->size,
-                                                    .number = -1,
-                                                    .comm = resolved->comm,
-                                                    .member = resolved->member,
-                                                    .peer = shape->peer,
-                                                    .peer_rank = resolved->peer_rank,
-                                                    .tag = shape->tag,
-                                                    .op = shape->op,
-                                                    .holders = 1,
-                                                    .after_loss = actor->after_loss,
-                                                    .answered = resolved->member == SW_NONE};
-    return ref;
-}
-
 static int64_t take_number(const struct sw_resolved *resolved)
 {
     return resolved->count && *resolved->count >= 0 ? (*resolved->count)++ : -1;
@@ -245,7 +227,7 @@ void sw_read_operation(struct sw_location *location, const struct sw_shape *shap
         break;
     case SW_IO:
         ref = sw_transfer_from(actor, shape, resolved);
-        actor->transfers.at[ref].remote = shape->scope;
+        actor->transfers.at[ref].scope = shape->scope;
         actor->transfers.at[ref].answered = true;
         sw_add_step(location, SW_STEP_IO, ref, time_ns);
         break;
@@ -257,7 +239,7 @@ void sw_read_operation(struct sw_location *location, const struct sw_shape *shap
     }
 }
 
-static void arrive(struct sw_location *location, uint32_t ref, const struct sw_site *site)
+static void arrive(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns)
 {
     struct sw_actor *actor = location->actor;
     struct sw_attendance *attendance = &actor->attendances.at[ref];
@@ -269,7 +251,7 @@ static void arrive(struct sw_location *location, uint32_t ref, const struct sw_s
     const struct sw_roster *roster = actor->worker->replay->roster;
     const struct sw_membership *membership = &actor->member->comms.at[attendance->scope];
     uint32_t before = membership->side ? roster->parties.at[roster->comms.at[membership->comm].parties[0]].size : 0;
-    struct sw_arrival arrival = {*site,
+    struct sw_arrival arrival = {sw_site_of(location, call, time_ns),
                                  record->blocking ? record->end_ns : INFINITY,
                                  attendance->number,
                                  membership->sources,
@@ -287,32 +269,30 @@ static void arrive(struct sw_location *location, uint32_t ref, const struct sw_s
     sw_mail_arrival(actor->worker, &arrival);
 }
 
-void sw_publish_call(struct sw_location *location, struct sw_call call, size_t first_step)
+void sw_publish_call(struct sw_location *location, const struct sw_call *call, size_t first_step)
 {
     struct sw_actor *actor = location->actor;
-    struct sw_site site = sw_site_of(location, &call, 0);
+    size_t steps_before = location->steps.count;
     for (size_t i = first_step; i < location->pending.count; i++) {
         const struct sw_step *step = &location->pending.at[i];
-        site.time_ns = step->time_ns;
         if (step->kind == SW_STEP_SEND) {
-            sw_mail_send(actor, step->ref, &site);
-        } else if (step->kind == SW_STEP_POST) {
-            sw_post_receive(actor, step->ref, &site);
-            sw_transfer_drop(actor, step->ref);
-            continue;
-        } else if (step->kind == SW_STEP_PROBE) {
-            sw_post_receive(actor, step->ref, &site);
+            sw_mail_send(location, step->ref, call, step->time_ns);
+        } else if (step->kind == SW_STEP_POST || step->kind == SW_STEP_PROBE) {
+            sw_post_receive(location, step->ref, call, step->time_ns);
         } else if (step->kind == SW_STEP_ARRIVE) {
-            arrive(location, step->ref, &site);
-            sw_attendance_drop(actor, step->ref);
-            continue;
+            arrive(location, step->ref, call, step->time_ns);
         } else if (step->kind >= SW_STEP_ACCESS && step->kind <= SW_STEP_UNLOCK) {
-            sw_publish_rma(actor, step, &site);
+            sw_publish_rma(location, step, call);
         }
-        *SW_PUSH(location->steps) = *step;
-        call.steps++;
+        if (step->kind == SW_STEP_POST)
+            sw_transfer_drop(actor, step->ref);
+        else if (step->kind == SW_STEP_ARRIVE)
+            sw_attendance_drop(actor, step->ref);
+        else
+            *SW_PUSH(location->steps) = (struct sw_step){step->time_ns, step->kind, step->ref};
     }
     location->pending.count = first_step;
-    if (call.steps || sw_wanted(actor->worker, SW_ON_call))
-        *SW_PUSH(location->calls) = call;
+    uint32_t steps = (uint32_t)(location->steps.count - steps_before);
+    if (steps || location->keeps_visits)
+        *SW_PUSH(location->calls) = (struct sw_call){call->enter_ns, call->leave_ns, call->slot, steps, call->is_visit};
 }

@@ -25,7 +25,7 @@ static inline void charge(struct sw_location *location, uint32_t slot, double un
     if (SW_LIKELY(slot != SW_NONE))
         location->timeline.slots.at[slot].time_ns += until_ns - location->now_ns;
     location->now_ns = until_ns;
-    if (location->actor->worker->replay->sink.segments)
+    if (location->keeps_segments)
         *SW_PUSH(location->timeline.segments) = (struct sw_segment){until_ns, slot};
 }
 
@@ -91,7 +91,7 @@ static inline void enter(struct sw_location *location, const struct sw_resolved 
     push_frame(location, callee->slot, callee->id, time_ns, ticks);
 }
 
-static inline void leave(struct sw_location *location, double time_ns)
+static inline __attribute__((always_inline)) void leave(struct sw_location *location, double time_ns)
 {
     if (SW_UNLIKELY(location->polling))
         end_polling(location);
@@ -105,8 +105,8 @@ static inline void leave(struct sw_location *location, double time_ns)
     else
         charge(location, own_slot(location, frame, SW_NONE, false), time_ns);
     location->stack.count--;
-    if (location->pending.count > frame->first_step || sw_wanted(location->actor->worker, SW_ON_call))
-        sw_publish_call(location, (struct sw_call){frame->enter_ns, time_ns, frame->slot, .is_visit = true},
+    if (location->pending.count > frame->first_step || location->keeps_visits)
+        sw_publish_call(location, &(struct sw_call){frame->enter_ns, time_ns, frame->slot, .is_visit = true},
                         frame->first_step);
 }
 
@@ -130,7 +130,7 @@ static void end_polls(struct sw_location *location, const struct sw_shape *shape
     uint32_t ref = sw_transfer_from(actor, shape, poll);
     actor->transfers.at[ref].aux = location->now_ns - before_ns;
     sw_add_step(location, SW_STEP_POLLS, ref, time_ns);
-    sw_publish_call(location, (struct sw_call){location->poll_begin_ns, time_ns, poll->slot},
+    sw_publish_call(location, &(struct sw_call){location->poll_begin_ns, time_ns, poll->slot},
                     location->pending.count - 1);
 }
 
@@ -147,7 +147,7 @@ static inline void operate(struct sw_location *location, const struct sw_shape *
     /* Outside any call, an operation counts as a call that takes no time. */
     if (SW_UNLIKELY(!location->open_calls) && location->open_meeting == SW_NONE && location->pending.count > first)
         sw_publish_call(location,
-                        (struct sw_call){location->pending.at[first].time_ns, time_ns, current_slot(location)}, first);
+                        &(struct sw_call){location->pending.at[first].time_ns, time_ns, current_slot(location)}, first);
 }
 
 static void queue_raw(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
@@ -196,7 +196,8 @@ static void finish(struct sw_location *location)
     while (location->stack.count)
         leave(location, fmax(end_ns, top_frame(location)->enter_ns));
     if (location->pending.count)
-        sw_publish_call(location, (struct sw_call){location->pending.at[0].time_ns, end_ns, current_slot(location)}, 0);
+        sw_publish_call(location, &(struct sw_call){location->pending.at[0].time_ns, end_ns, current_slot(location)},
+                        0);
     location->timeline.end_ns = end_ns;
     location->finished = true;
     sw_release_chunk(location);
@@ -218,8 +219,10 @@ static bool read_chunk(struct sw_location *location, double frontier_ns, size_t 
 {
     const struct sw_chunk chunk = location->chunk;
     const bool raw = sw_wanted(location->actor->worker, SW_ON_event);
+    const bool jumps = location->place->jumps.count;
+    const struct sw_clock clock = location->actor->member->clock;
     for (size_t i = location->position; i < chunk.count; location->position = ++i) {
-        double time_ns = time_of(location, chunk.times[i]);
+        double time_ns = SW_UNLIKELY(jumps) ? time_of(location, chunk.times[i]) : sw_clock_ns(&clock, chunk.times[i]);
         if (SW_UNLIKELY(time_ns >= frontier_ns) && (!location->open_calls || !(*spare)--))
             return false;
         const struct sw_shape *shape = &chunk.shapes[chunk.codes[i]];

@@ -59,6 +59,7 @@ struct sw_replay *sw_replay_new(const struct sw_roster *roster, struct sw_calltr
                                                     &replay->actors[place->member],
                                                     place,
                                                     (int32_t)i,
+                                                    roster->members.at[place->member].rank,
                                                     .now_ns = start_ns,
                                                     .open_meeting = SW_NONE};
     }
@@ -71,7 +72,7 @@ static void take_mail(struct sw_worker *worker, double frontier_ns, double horiz
     for (unsigned from = 0; from < worker->replay->opts.workers; from++) {
         struct sw_mailbox *box = &worker->replay->workers[from].outbox[worker->index];
         SW_EACH (mail, box->sends)
-            sw_take_send(worker, mail->to, &mail->send);
+            sw_take_send(worker, mail);
         SW_EACH (arrival, box->arrivals)
             sw_take_arrival(worker, arrival);
         SW_EACH (mail, box->locks)
@@ -203,6 +204,10 @@ static struct sw_error *run_workers(struct sw_replay *replay)
 struct sw_error *sw_replay_run(struct sw_replay *replay, const struct sw_sink *sink, struct sw_replay_counts *counts)
 {
     replay->sink = *sink;
+    for (size_t i = 0; i < replay->roster->locations.count; i++) {
+        replay->locations[i].keeps_segments = sink->segments;
+        replay->locations[i].keeps_visits = sink->wanted >> SW_ON_call & 1;
+    }
     struct sw_error *error = run_workers(replay);
     *counts = (struct sw_replay_counts){0};
     for (struct sw_worker *worker = replay->workers; worker < replay->workers + replay->opts.workers; worker++) {
@@ -241,7 +246,7 @@ static void release_actor(struct sw_actor *actor)
 {
     SW_EACH (window, actor->windows)
         SW_FREE(window->accesses.at, window->accessed.entries, window->locks.entries);
-    SW_FREE(actor->requests.at, actor->transfers.at, actor->open_sends.at, actor->channels.entries,
+    SW_FREE(actor->sends.at, actor->requests.at, actor->transfers.at, actor->open_sends.at, actor->channels.entries,
             actor->attendances.at, actor->free_attendances.at, actor->meetings.at, actor->windows.at);
 }
 

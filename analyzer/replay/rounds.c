@@ -2,7 +2,7 @@
 #include "replay/state.h"
 
 /* A round should fit the caches, yet give each location enough events to pay for a visit to it. */
-enum { ROUND_EVENTS = 1 << 16, ROUND_EVENTS_A_LOCATION = 128 };
+enum { ROUND_EVENTS = 1 << 16, ROUND_EVENTS_A_LOCATION = 256 };
 
 /* From this time on, events come faster by `rate` a nanosecond. */
 struct change {

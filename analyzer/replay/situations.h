@@ -138,6 +138,7 @@ enum { SW_BATCH_CAPACITY = 1024 };
 struct sw_batch {
     int32_t location;
     int32_t count;
+    int32_t present; /* a bit for each kind that it has */
     int32_t counts[SW_SITUATION_END];
     uint8_t order[SW_BATCH_CAPACITY]; /* the kind of each */
     SW_SITUATIONS(SW_SITUATION_ARRAY)

@@ -2,7 +2,7 @@
  *
  * A round has three phases with a barrier after the first two. Each worker reads its processes' calls that begin
  * before the frontier and mails what others must know; then takes its mail and answers; then takes the answers
- * and delivers the calls whose partners are known. Mail to oneself is handled at once. */
+ * and delivers the calls whose partners are known. Answers to oneself are taken at once. */
 #ifndef SW_REPLAY_STATE_H
 #define SW_REPLAY_STATE_H
 
@@ -37,13 +37,13 @@ struct sw_transfer {
     int64_t number; /* in its channel, or -1 */
     uint32_t comm, member;
     int32_t peer, peer_rank, tag;
-    uint32_t remote; /* of a send that waits at the receiver: the sender's transfer */
-    uint32_t next;   /* in a channel or the free list, plus 1 */
+    uint32_t scope; /* the process's id of a window or a file */
+    uint32_t next;  /* in a channel or the free list, plus 1 */
     uint16_t op;
     uint8_t holders;
-    bool is_send : 1, peeks : 1;
-    bool after_loss : 1; /* so its place in the channel is known only by its number */
-    bool answered : 1, overtakes : 1;
+    bool peeks;      /* a probe */
+    bool after_loss; /* so its place in the channel is known only by its number */
+    bool answered, overtakes;
 };
 
 /* One process's part in a collective. */
@@ -82,7 +82,8 @@ struct sw_step {
 struct sw_call {
     double enter_ns, leave_ns;
     uint32_t slot;
-    uint32_t steps : 30, is_visit : 1, is_raw : 1;
+    uint32_t steps;
+    bool is_visit, is_raw;
 };
 
 struct sw_frame {
@@ -113,7 +114,8 @@ struct sw_location {
     struct sw_timeline timeline;
     struct sw_actor *actor;
     const struct sw_place *place;
-    int32_t index;
+    int32_t index, rank;
+    bool keeps_segments, keeps_visits; /* as the sink asks */
 
     struct sw_chunk chunk;
     size_t next_chunk, position, next_jump;
@@ -140,6 +142,21 @@ struct sw_location {
     SW_VEC(struct sw_raw) raws;
 };
 
+struct sw_send_mail {
+    struct sw_site site;
+    double bytes;
+    int64_t number;
+    uint32_t from, to; /* members */
+    uint32_t transfer, comm;
+    int32_t tag;
+    bool after_loss;
+};
+
+struct sw_waiting_send {
+    struct sw_send_mail mail;
+    uint32_t next;
+};
+
 /* A process. */
 struct sw_actor {
     const struct sw_member *member;
@@ -150,16 +167,13 @@ struct sw_actor {
     SW_VEC(struct sw_transfer) transfers;
     uint32_t free_transfer;      /* plus 1 */
     SW_VEC(uint32_t) open_sends; /* in the order they began */
-    struct sw_map channels;      /* by communicator, source and tag: first and last transfer, plus 1 */
+    struct sw_map channels;      /* by communicator, source and tag: what waits there */
+    SW_VEC(struct sw_waiting_send) sends;
+    uint32_t free_send; /* plus 1 */
     SW_VEC(struct sw_attendance) attendances;
     SW_VEC(uint32_t) free_attendances;
     SW_VEC(int64_t) meetings;         /* by the process's id of the communicator: how many it has begun */
     SW_VEC(struct sw_window) windows; /* likewise */
-};
-
-struct sw_send_mail {
-    struct sw_transfer send; /* its `member` is the sender */
-    uint32_t to;
 };
 
 /* A member's arrival at a collective, or (is_access) its last access to `position` before a fence. */
@@ -265,7 +279,7 @@ static inline struct sw_site sw_site_of(const struct sw_location *location, cons
                             call->leave_ns,
                             time_ns,
                             location->index,
-                            location->actor->member->rank,
+                            location->rank,
                             (int32_t)call->slot,
                             (int32_t)location->timeline.slots.at[call->slot].node};
 }
@@ -279,6 +293,28 @@ static inline uint32_t sw_transfer_new(struct sw_actor *actor)
     }
     uint32_t ref = actor->free_transfer - 1;
     actor->free_transfer = actor->transfers.at[ref].next;
+    return ref;
+}
+
+/* A transfer with one holder. Field by field, since clearing it first took 6 % of the replay. */
+static inline uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_shape *shape,
+                                        const struct sw_resolved *resolved)
+{
+    uint32_t ref = sw_transfer_new(actor);
+    struct sw_transfer *transfer = &actor->transfers.at[ref];
+    transfer->site.location = -1;
+    transfer->bytes = (double)(int64_t)(shape->size & INT64_MAX);
+    transfer->number = -1;
+    transfer->comm = resolved->comm;
+    transfer->member = resolved->member;
+    transfer->peer = shape->peer;
+    transfer->peer_rank = resolved->peer_rank;
+    transfer->tag = shape->tag;
+    transfer->op = shape->op;
+    transfer->holders = 1;
+    transfer->peeks = transfer->overtakes = false;
+    transfer->after_loss = actor->after_loss;
+    transfer->answered = resolved->member == SW_NONE;
     return ref;
 }
 
@@ -328,15 +364,14 @@ void sw_read_actor(struct sw_actor *actor, double frontier_ns);
 void sw_read_operation(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
                        double time_ns);
 /* Ends a call: mails what its steps, from `first_step` of `pending`, mean to others, and queues it. */
-void sw_publish_call(struct sw_location *location, struct sw_call call, size_t first_step);
+void sw_publish_call(struct sw_location *location, const struct sw_call *call, size_t first_step);
 /* Forgets the open requests and returns their number. */
 uint64_t sw_drop_requests(struct sw_actor *actor);
-uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_shape *shape, const struct sw_resolved *resolved);
 
 /* messages.c */
-void sw_mail_send(struct sw_actor *actor, uint32_t ref, const struct sw_site *site);
-void sw_post_receive(struct sw_actor *actor, uint32_t ref, const struct sw_site *site);
-void sw_take_send(struct sw_worker *worker, uint32_t to, const struct sw_transfer *send);
+void sw_mail_send(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns);
+void sw_post_receive(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns);
+void sw_take_send(struct sw_worker *worker, const struct sw_send_mail *mail);
 void sw_mail_answer(struct sw_worker *worker, uint32_t member, uint32_t ref, const struct sw_site *site);
 void sw_take_answer(struct sw_actor *actor, uint32_t ref, const struct sw_site *site);
 void sw_mark_overtaking_sends(struct sw_actor *actor);
@@ -351,7 +386,7 @@ void sw_take_summary(struct sw_actor *actor, uint32_t ref, const struct sw_meeti
 /* onesided.c */
 void sw_read_rma(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
                  double time_ns);
-void sw_publish_rma(struct sw_actor *actor, const struct sw_step *step, const struct sw_site *site);
+void sw_publish_rma(struct sw_location *location, const struct sw_step *step, const struct sw_call *call);
 /* Mails the accesses since the last fence along with the arrival at this one. */
 void sw_publish_fence(struct sw_actor *actor, uint32_t scope, const struct sw_arrival *arrival);
 /* Adds a step to the record of its call; true once the record is whole. */

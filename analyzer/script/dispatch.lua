@@ -89,17 +89,19 @@ local function new_report(desk, catalogue)
 end
 
 local ONE_KIND = [[
-local records, copy, report = ...
-return function(handler, count)
-  for i = 0, count - 1 do handler(%s, report) end
+local batch, number, records, copy, report = ...
+local counts = batch.counts
+return function(handler)
+  for i = 0, counts[number] - 1 do handler(%s, report) end
 end]]
 
 local MANY_KINDS = [[
-local order, arrays, copiers, report = ...
+local batch, arrays, copiers, report = ...
+local order = batch.order
 %s
-return function(pattern, count)
+return function(pattern)
   %s
-  for i = 0, count - 1 do
+  for i = 0, batch.count - 1 do
     local kind = order[i]
     %s end
   end
@@ -124,14 +126,15 @@ local function subscribe(loaded, situations, batch, copiers, report)
     if loaded.pattern[handler] then
       arrays[number], copies[number] = batch[handler], copiers[situation.record]
       local make = assert(load(ONE_KIND:format((record:gsub("#", ""))), "=[host]"))
-      kinds[#kinds + 1] = { number = number, handler = handler, run = make(arrays[number], copies[number], report) }
+      local run = make(batch, number, arrays[number], copies[number], report)
+      kinds[#kinds + 1] = { number = number, handler = handler, run = run }
       constants[#kinds] = ("local records#, copy# = arrays[#], copiers[#]"):gsub("#", number)
       locals[#kinds] = ("local handler#, i# = pattern." .. handler .. ", 0"):gsub("#", number)
       branches[#kinds] = ("if kind == # then handler#(" .. record .. ", report) i# = i# + 1"):gsub("#", number)
     end
   end
   local source = MANY_KINDS:format(table.concat(constants, " "), table.concat(locals, " "), table.concat(branches, " else"))
-  local run_mixed = #kinds > 1 and assert(load(source, "=[host]"))(batch.order, arrays, copies, report)
+  local run_mixed = #kinds > 1 and assert(load(source, "=[host]"))(batch, arrays, copies, report)
   return { loaded = loaded, kinds = kinds, run_mixed = run_mixed }
 end
 
@@ -142,7 +145,7 @@ end
 ---@return fun() run_batch
 function dispatch.new(desk, catalogue, sources, copiers)
   local batch, report = desk.batch, new_report(desk, catalogue)
-  local subscribers, instances, counts = {}, {}, {}
+  local subscribers, instances, plans = {}, {}, {}
   for _, loaded in ipairs(catalogue.patterns) do
     local subscriber = subscribe(loaded, sources.situations, batch, copiers, report)
     subscribers[#subscribers + 1] = subscriber.kinds[1] and subscriber or nil
@@ -151,6 +154,9 @@ function dispatch.new(desk, catalogue, sources, copiers)
   ---@param subscriber sw.Subscriber
   ---@return table handlers of a new copy of the pattern
   local function instantiate(subscriber)
+    if subscriber.loaded.shared then
+      return subscriber.loaded.pattern
+    end
     local pattern, handlers = subscriber.loaded.chunk(), {}
     for _, kind in ipairs(subscriber.kinds) do
       handlers[kind.handler] = pattern[kind.handler]
@@ -158,30 +164,43 @@ function dispatch.new(desk, catalogue, sources, copiers)
     return handlers
   end
 
-  local batch_counts, last_kind = batch.counts, #sources.situations - 1
-  local function run_batch()
-    for number = 0, last_kind do
-      counts[number] = batch_counts[number]
-    end
-    local location = batch.location
-    local own = instances[location] or {}
-    instances[location] = own
-    for s = 1, #subscribers do
-      local subscriber = subscribers[s]
-      local kinds, present, only = subscriber.kinds, 0, nil
-      for k = 1, #kinds do
-        if counts[kinds[k].number] > 0 then
-          present, only = present + 1, kinds[k]
+  ---For a batch with these kinds: who runs, over one kind at a time where the order between kinds cannot matter.
+  ---@param present integer a bit for each kind
+  ---@return {index: integer, subscriber: sw.Subscriber, only: table?}[]
+  local function plan(present)
+    local steps = {}
+    for index, subscriber in ipairs(subscribers) do
+      local found = {}
+      for _, kind in ipairs(subscriber.kinds) do
+        found[#found + 1] = bit.band(present, 2 ^ kind.number) ~= 0 and kind or nil
+      end
+      if #found > 1 and not subscriber.loaded.shared then
+        steps[#steps + 1] = { index = index, subscriber = subscriber }
+      else
+        for _, kind in ipairs(found) do
+          steps[#steps + 1] = { index = index, subscriber = subscriber, only = kind }
         end
       end
+    end
+    return steps
+  end
+
+  local function run_batch()
+    local location, present = batch.location, batch.present
+    local own, steps = instances[location] or {}, plans[present] or plan(present)
+    instances[location], plans[present] = own, steps
+    for i = 1, #steps do
+      local step = steps[i]
+      local subscriber, only, handlers = step.subscriber, step.only, own[step.index]
+      sandbox.running = subscriber.loaded.path
+      if not handlers then
+        handlers = instantiate(subscriber)
+        own[step.index] = handlers
+      end
       if only then
-        sandbox.running = subscriber.loaded.path
-        own[s] = own[s] or instantiate(subscriber)
-        if present == 1 then
-          only.run(own[s][only.handler], counts[only.number])
-        else
-          subscriber.run_mixed(own[s], batch.count)
-        end
+        only.run(handlers[only.handler])
+      else
+        subscriber.run_mixed(handlers)
       end
     end
   end

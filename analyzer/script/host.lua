@@ -8,6 +8,8 @@ local sandbox = require("sandbox")
 
 -- Each pattern's loop is compiled by itself, which takes more traces than the default allows.
 jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=512")
+-- Compiling what runs once, while patterns load, took longer than running it.
+jit.off()
 
 ---@param declarations string the FFI's, from desk.h
 ---@param pointer lightuserdata
@@ -25,11 +27,15 @@ return function(declarations, pointer)
   end
 
   function host.run_batch()
-    run_batch = run_batch or dispatch.new(desk, catalogue, sources, records.new(desk, declarations, sources.kinds))
+    if not run_batch then
+      run_batch = dispatch.new(desk, catalogue, sources, records.new(desk, declarations, sources.kinds))
+      jit.on()
+    end
     run_batch()
   end
 
   function host.conclude(facts)
+    jit.on()
     return results.conclude(desk, catalogue, facts)
   end
 

@@ -10,6 +10,7 @@ local registry = {}
 ---@field pattern table
 ---@field built_in boolean
 ---@field borrows boolean gets the batch's own records instead of copies
+---@field shared boolean one copy serves all locations
 
 ---@class sw.Catalogue
 ---@field patterns sw.Loaded[]
@@ -27,6 +28,7 @@ local PATTERN = {
   verdict = "function?",
   needs_causes = "boolean?",
   borrows = "boolean?",
+  stateless = "boolean?",
 }
 local METRIC = {
   id = "string!",
@@ -122,8 +124,10 @@ local function load_pattern(file)
   end
   sandbox.check("the pattern", pattern, PATTERN)
   local id = file.path:match("[^/]*$"):gsub("%.lua$", "")
-  local borrows = file.built_in and pattern.borrows
-  return { path = file.path, id = id, chunk = chunk, pattern = pattern, built_in = file.built_in, borrows = borrows }
+  return {
+    path = file.path, id = id, chunk = chunk, pattern = pattern, built_in = file.built_in,
+    borrows = file.built_in and pattern.borrows, shared = file.built_in and pattern.stateless,
+  }
 end
 
 ---@param sources table from patterns.c

@@ -153,6 +153,9 @@ bool swc_process_start(void)
 void swc_process_join(int rank, int world_size)
 {
     SWC_LOCKED;
+    char processors[24];
+    snprintf(processors, sizeof processors, "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+    put_fact("processors", processors);
     /* Under an unknown launcher, the best guess is that one `record` has one world of each size. */
     if (world_size > 1 && !sw_launch_id(job)) {
         const char *run = strrchr(prefix, '/') ? strrchr(prefix, '/') + 1 : prefix;

@@ -163,6 +163,7 @@
 ---@field on_profile fun(profile: sw.Visits, report: sw.Report)?
 ---@field findings fun(results: sw.Results, report: sw.Verdict)?
 ---@field borrows boolean? built-in: reads records in place, and keeps none
+---@field stateless boolean? built-in: one copy serves all locations, and kinds of records come in any order
 ---@field needs_causes boolean? built-in: is left out with --forward-only
 ---@field derive fun(results: sw.Results)? built-in: adds cells that follow from others
 ---@field summary fun(results: sw.Results, document: table)? built-in: fills in the report before the findings

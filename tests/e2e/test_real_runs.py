@@ -1,4 +1,6 @@
 """Recorded programs with planted delays: each is found at the right function and rank."""
+import os
+
 import pytest
 
 from analysis import analyze
@@ -48,3 +50,10 @@ def test_the_report_names_the_line_the_ranks_and_the_cause():
 def test_a_balanced_run_is_called_healthy():
     OPENMPI.record(2, OPENMPI.build("delays.c", "-O0"), "balanced")
     assert "The run is healthy" in stallwatch("analyze", "run.sw").stdout
+
+
+def test_more_ranks_than_processors_is_noted():
+    if os.cpu_count() > 8:
+        pytest.skip("too many processors to crowd")
+    OPENMPI.record(os.cpu_count() + 1, OPENMPI.build("delays.c", "-O0"))
+    assert "more ranks than processors" in stallwatch("analyze", "run.sw").stdout

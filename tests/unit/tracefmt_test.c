@@ -161,10 +161,11 @@ Test(tracefmt, the_outcome_of_a_long_request_is_known_without_reading_chunks)
 {
     struct sw_shape outcome;
     const struct sw_process *process = write_open_receive();
-    cr_assert(sw_process_outcome(process, 1, 2, &outcome));
+    const struct sw_chunk_info *first = sw_process_info(process)->threads[0].chunks;
+    cr_assert(sw_process_outcome(process, first, 1, 2, &outcome));
     cr_expect(outcome.kind == SW_RECV && outcome.peer == 2 && outcome.tag == 8);
-    cr_expect_not(sw_process_outcome(process, 1, 51, &outcome));
-    cr_expect_not(sw_process_outcome(process, 2, 2, &outcome));
+    cr_expect_not(sw_process_outcome(process, first, 1, 51, &outcome));
+    cr_expect_not(sw_process_outcome(process, first, 2, 2, &outcome));
 }
 
 static void flip(uint64_t offset)

@@ -71,9 +71,10 @@ SW_API const void *sw_process_def(const struct sw_process *process, enum sw_def_
 /* The value of the last fact with that key, or "". */
 SW_API const char *sw_process_fact(const struct sw_process *process, const char *key);
 
-/* The event that ended a request which was started at `time` and not ended in the same chunk: SW_RECV (with
+/* The event that ended a request which was started at `time` and is open at the chunk's end: SW_RECV (with
  * scope, peer and tag), SW_SEND_DONE, SW_COLL_END, SW_CANCELLED or SW_FREED. False if the trace does not say. */
-SW_API bool sw_process_outcome(const struct sw_process *process, uint32_t request, uint64_t time, struct sw_shape *out);
+SW_API bool sw_process_outcome(const struct sw_process *process, const struct sw_chunk_info *chunk, uint32_t request,
+                               uint64_t time, struct sw_shape *out);
 
 enum sw_channel_kind { SW_CHANNEL_SEND = 1, SW_CHANNEL_RECV, SW_CHANNEL_COLLECTIVE };
 
