@@ -42,7 +42,7 @@ return {
     if not receive or receive.enter_ns <= call.enter_ns then
       return
     end
-    local blocking, sender_ns = mpi.blocking[call.name], math.max(mpi.late_sender_ns(call), 0)
+    local blocking, sender_ns = mpi.blocking[call.name], math.max(mpi.late_sender_ns(call, call.last_send), 0)
     local ns = receive.enter_ns - call.enter_ns - sender_ns
     if blocking == "for receiver" and sender_ns == 0 then
       report:wait("mpi_latereceiver", call, ns, receive)

@@ -26,7 +26,7 @@ return {
   },
 
   on_completion = function(call, report)
-    local ns = mpi.late_sender_ns(call)
+    local ns = mpi.late_sender_ns(call, call.last_send)
     if ns > 0 then
       report:wait("mpi_latesender", call, ns, call.last_send)
       report:add(call.last_send_bytes > 0 and "mpi_cls_count" or "mpi_sls_count", call.path, 1)

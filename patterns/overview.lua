@@ -95,8 +95,8 @@ return {
     note_gaps(run, report)
     note_clocks(run, report)
     if run.crowded_hosts > 0 then
-      report:note(("On %s there were more ranks than processors. Ranks then also wait for a processor, which shows as "
-        .. "waiting and as slow MPI calls."):format(words.count(run.crowded_hosts, "host")))
+      report:note(("%s had more ranks than processors, which inflates waits and the time in MPI.")
+        :format(words.count(run.crowded_hosts, "host")))
     end
     if overhead > OVERHEAD_SHARE * results.total_seconds then
       report:note(("The collector held the program up for %s of the run, which can make other ranks wait.")

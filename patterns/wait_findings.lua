@@ -6,7 +6,8 @@ local REST_SHARE = 0.05 -- unless many such call paths add up to this
 local CAUSE_SHARE = 0.15 -- of a wait: a smaller cause does not explain it
 local ROWS = 50
 
-local SLOW_MPI = " The delay is inside MPI itself: look at message sizes, and at whether ranks share cores."
+local SLOW_MPI = "The partners are held up inside MPI, not by work of their own: send fewer or smaller messages there, "
+  .. "and give each rank a core of its own."
 
 ---A helper that is called from several places says less than its caller does.
 ---@param results sw.Results
@@ -51,8 +52,12 @@ end
 ---@param row sw.Row
 ---@return string clause, sw.Row? cause
 local function because(results, id, row)
-  local causes, explained = results:causes(id, row.node, ROWS), 0
-  for _, cause in ipairs(causes) do
+  local causes, explained, polling = {}, 0, {}
+  for node in results:each("mpi_poll_wait") do
+    polling[node] = true
+  end
+  for _, cause in ipairs(results:causes(id, row.node, ROWS)) do
+    causes[#causes + 1] = not polling[cause.node] and cause or nil -- polls that found nothing are no work
     explained = explained + cause.value
   end
   local first, second = causes[1], causes[2]
@@ -81,7 +86,7 @@ local function state(results, report, metric, row, seconds, others)
   local place = words.place(results, row.node)
   local verb = (metric.wait or metric.replaces) and "wait" or "spend"
   local inside_mpi = cause and results:region(cause.node).paradigm == "mpi"
-  local advice = metric.advice and metric.advice .. (inside_mpi and SLOW_MPI or "")
+  local advice = inside_mpi and not metric.by_user and SLOW_MPI or metric.advice
   report:finding({
     id = metric.finding or metric.id, title = metric.name, advice = advice, seconds = seconds,
     row = row, cause = cause,

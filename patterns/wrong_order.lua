@@ -9,15 +9,47 @@ local REMEMBERED, ROOM = 100, 256
 -- This location's late senders that no receive has exposed yet, from `oldest` to `newest`, by their send's time.
 local sent_ns, waited_ns, paths, peers, sizes, phases = {}, {}, {}, {}, {}, {}
 local oldest, newest = 1, 0
-local phase = 0 -- counts sends and collectives
 
-local function next_phase()
-  phase = phase + 1
-end
+-- The call that received last. Its longest wait lies at `newest + 1` until the next call, since its own messages
+-- cannot expose it.
+local call_ns, call_waited = -1, false
 
 local function move(from, to)
   sent_ns[to], waited_ns[to], paths[to] = sent_ns[from], waited_ns[from], paths[from]
   peers[to], sizes[to], phases[to] = peers[from], sizes[from], phases[from]
+end
+
+local function remember()
+  local i = newest + 1
+  while i > oldest and sent_ns[i - 1] > sent_ns[i] do -- only if clocks disagree
+    move(i, 0)
+    move(i - 1, i)
+    move(0, i - 1)
+    i = i - 1
+  end
+  newest = newest + 1
+  oldest = math.max(oldest, newest - REMEMBERED + 1)
+  if newest == ROOM then
+    for from = oldest, newest do
+      move(from, from - oldest + 1)
+    end
+    oldest, newest = 1, newest - oldest + 1
+  end
+end
+
+---@param message sw.Message
+---@param send sw.Site
+---@param report sw.Report
+local function expose(message, send, report)
+  local before = newest
+  while newest >= oldest and sent_ns[newest] > send.time_ns do
+    local i = newest
+    report:add(peers[i] == message.peer and "mpi_lswo_same" or "mpi_lswo_different", paths[i], waited_ns[i])
+    report:add(sizes[i] > 0 and "mpi_clswo_count" or "mpi_slswo_count", paths[i], 1)
+    report:add("mpi_reorderable", paths[i], phases[i] == message.initiatives and waited_ns[i] or 0)
+    newest = newest - 1
+  end
+  move(before + 1, newest + 1)
 end
 
 ---@type sw.Pattern
@@ -55,39 +87,20 @@ return {
     },
   },
 
-  on_send = next_phase,
-  on_collective = next_phase,
-
   on_receive = function(message, report)
     local send = message.send
-    while send and newest >= oldest and sent_ns[newest] > send.time_ns do
-      local i = newest
-      report:add(peers[i] == message.peer and "mpi_lswo_same" or "mpi_lswo_different", paths[i], waited_ns[i])
-      report:add(sizes[i] > 0 and "mpi_clswo_count" or "mpi_slswo_count", paths[i], 1)
-      report:add("mpi_reorderable", paths[i], phases[i] == phase and waited_ns[i] or 0)
-      newest = newest - 1
+    if call_waited and message.enter_ns ~= call_ns then
+      remember()
+      call_waited = false
     end
-  end,
-
-  on_completion = function(call)
-    local ns, send = mpi.late_sender_ns(call), call.last_send
-    if ns <= 0 or not send then
-      return
+    if send and newest >= oldest and sent_ns[newest] > send.time_ns then
+      expose(message, send, report)
     end
-    if newest == ROOM then
-      for i = oldest, newest do
-        move(i, i - oldest + 1)
-      end
-      oldest, newest = 1, newest - oldest + 1
+    local ns, i = mpi.late_sender_ns(message, send), newest + 1
+    if send and ns > 0 and not (call_waited and ns <= waited_ns[i]) then
+      call_ns, call_waited = message.enter_ns, true
+      sent_ns[i], waited_ns[i], paths[i] = send.time_ns, ns, message.path
+      peers[i], sizes[i], phases[i] = message.peer, message.bytes, message.initiatives
     end
-    local i = newest + 1
-    while i > oldest and sent_ns[i - 1] > send.time_ns do -- only if clocks disagree
-      move(i - 1, i)
-      i = i - 1
-    end
-    sent_ns[i], waited_ns[i], paths[i] = send.time_ns, ns, call.path
-    peers[i], sizes[i], phases[i] = call.last_send_peer, call.last_send_bytes, phase
-    newest = newest + 1
-    oldest = math.max(oldest, newest - REMEMBERED + 1)
   end,
 }

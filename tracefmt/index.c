@@ -173,6 +173,8 @@ static void publish(struct scan *scan)
         *SW_PUSH(process->threads) = index->thread;
         process->info.communicating_threads += index->communicates;
     }
+    SW_EACH (outcome, process->outcomes)
+        process->info.cancels_late |= outcome->kind == SW_CANCELLED;
     SW_SORT(process->threads, by_id);
     SW_SORT(process->outcomes, by_request_and_time);
     process->info.threads = process->threads.at;

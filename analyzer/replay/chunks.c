@@ -102,20 +102,34 @@ static void count_open_request(struct sw_location *location, const struct sw_eve
         sw_forget_receive_counts(location);
 }
 
+static bool is_uncertain(const struct sw_shape *shape)
+{
+    return shape->kind == SW_CANCELLED || (shape->kind == SW_RECV_POST && !sw_has_envelope(shape));
+}
+
+/* Without wildcards and cancellations, each request ends as it was started. */
+static bool needs_outcomes(const struct sw_location *location)
+{
+    const struct sw_chunk *chunk = &location->chunk;
+    bool needs = location->actor->member->info->cancels_late;
+    for (size_t code = 0; code < chunk->shape_count; code++)
+        needs |= is_uncertain(&chunk->shapes[code]);
+    for (size_t i = 0; i < chunk->request_count; i++)
+        needs |= is_uncertain(&chunk->requests[i].shape);
+    return needs;
+}
+
 /* Pairs each start of a request with its end, going backwards. */
 static void find_outcomes(struct sw_location *location)
 {
     const struct sw_chunk *chunk = &location->chunk;
     struct sw_worker *worker = location->actor->worker;
-    bool any = false;
     SW_EACH (shape, location->resolved)
-        if (shape->opens) {
+        if (shape->opens)
             SW_EXTEND(worker->request_ends, (size_t)shape->id + 1);
-            any = true;
-        }
     uint32_t *ends = worker->request_ends.at;
     location->outcomes.count = 0;
-    for (size_t i = any ? chunk->count : 0; i-- > 0;) {
+    for (size_t i = needs_outcomes(location) ? chunk->count : 0; i-- > 0;) {
         const struct sw_resolved *shape = &location->resolved.at[chunk->codes[i]];
         if (shape->opens > 0)
             *SW_PUSH(location->outcomes) = ends[shape->id] - 1;
@@ -129,7 +143,7 @@ static void find_outcomes(struct sw_location *location)
             ends[shape->id] = 0;
 }
 
-const struct sw_shape *sw_next_outcome(struct sw_location *location, uint32_t request, struct sw_shape *storage)
+const struct sw_shape *sw_take_outcome(struct sw_location *location, uint32_t request, struct sw_shape *storage)
 {
     uint32_t code = location->outcomes.at[--location->outcomes.count];
     if (code != SW_NONE)

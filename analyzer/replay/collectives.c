@@ -110,12 +110,8 @@ void sw_take_summary(struct sw_actor *actor, uint32_t ref, const struct sw_meeti
 
 static void mail_summary(struct sw_worker *worker, const struct sw_arrival *to, const struct sw_meeting *summary)
 {
-    unsigned owner = worker->replay->owners[to->member];
-    if (owner == worker->index)
-        sw_take_summary(&worker->replay->actors[to->member], to->attendance, summary);
-    else
-        *SW_PUSH(worker->outbox[owner].summaries[worker->parity]) =
-            (struct sw_summary){*summary, to->member, to->attendance};
+    *SW_PUSH(worker->outbox[worker->replay->owners[to->member]].summaries[worker->parity]) =
+        (struct sw_summary){*summary, to->member, to->attendance};
 }
 
 /* Puts arrivals and accesses in their places. False if the members called different collectives. */
@@ -216,10 +212,8 @@ void sw_take_arrival(struct sw_worker *worker, const struct sw_arrival *arrival)
 void sw_mail_arrival(struct sw_worker *worker, const struct sw_arrival *arrival)
 {
     unsigned owner = (unsigned)((arrival->comm + (uint64_t)arrival->number) % worker->replay->opts.workers);
-    if (owner == worker->index)
-        sw_take_arrival(worker, arrival);
-    else
-        *SW_PUSH(worker->outbox[owner].arrivals) = *arrival;
+
+    *SW_PUSH(worker->outbox[owner].arrivals) = *arrival;
 }
 
 void sw_expire_instances(struct sw_worker *worker, double horizon_ns)

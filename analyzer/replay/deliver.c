@@ -53,11 +53,17 @@ static inline bool is_matched(const struct sw_transfer *transfer)
     return transfer->answered && transfer->site.location >= 0;
 }
 
-static inline struct sw_message message_of(const struct sw_site *site, const struct sw_site *send,
-                                           const struct sw_transfer *transfer)
+static inline struct sw_message message_of(const struct sw_location *location, const struct sw_site *site,
+                                           const struct sw_site *send, const struct sw_transfer *transfer)
 {
-    return (struct sw_message){
-        *site, *send, transfer->bytes, (int32_t)transfer->comm, transfer->peer, transfer->peer_rank, transfer->tag};
+    return (struct sw_message){*site,
+                               *send,
+                               transfer->bytes,
+                               location->initiatives,
+                               (int32_t)transfer->comm,
+                               transfer->peer,
+                               transfer->peer_rank,
+                               transfer->tag};
 }
 
 /* Of the messages that a call completed, those whose partners came last. */
@@ -90,6 +96,7 @@ static void deliver_collective(struct sw_location *location, const struct sw_cal
         location->timeline.finalize = record->site;
     }
     EMIT(actor->worker, collective, *record);
+    location->initiatives++;
     sw_attendance_drop(actor, ref);
 }
 
@@ -120,7 +127,8 @@ static void deliver_call(struct sw_location *location, const struct sw_call *cal
         site.time_ns = step->time_ns;
         switch (step->kind) {
         case SW_STEP_SEND:
-            EMIT(worker, send, message_of(&site, &site, transfer));
+            EMIT(worker, send, message_of(location, &site, &site, transfer));
+            location->initiatives++;
             break;
         case SW_STEP_SEND_DONE:
             latest.any = true;
@@ -133,10 +141,10 @@ static void deliver_call(struct sw_location *location, const struct sw_call *cal
             worker->counts.unmatched_receives += !matched;
             if (matched && (!latest.received || transfer->site.enter_ns > latest.received->site.enter_ns))
                 latest.received = transfer;
-            EMIT(worker, receive, message_of(&site, matched ? &transfer->site : &SW_NO_SITE, transfer));
+            EMIT(worker, receive, message_of(location, &site, matched ? &transfer->site : &SW_NO_SITE, transfer));
             break;
         case SW_STEP_PROBE:
-            EMIT(worker, probe, message_of(&site, matched ? &transfer->site : &SW_NO_SITE, transfer));
+            EMIT(worker, probe, message_of(location, &site, matched ? &transfer->site : &SW_NO_SITE, transfer));
             break;
         case SW_STEP_POLLS:
             EMIT(worker, polls, (struct sw_visits){site, transfer->bytes, transfer->aux});

@@ -2,22 +2,6 @@
  * something waits in it. Negative tags are the replay's own (one-sided epochs) and are not counted. */
 #include "replay/state.h"
 
-void sw_take_answer(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
-{
-    actor->transfers.at[ref].site = *site;
-    actor->transfers.at[ref].answered = true;
-    sw_transfer_drop(actor, ref);
-}
-
-void sw_mail_answer(struct sw_worker *worker, uint32_t member, uint32_t ref, const struct sw_site *site)
-{
-    unsigned owner = worker->replay->owners[member];
-    if (owner == worker->index)
-        sw_take_answer(&worker->replay->actors[member], ref, site);
-    else
-        *SW_PUSH(worker->outbox[owner].answers[worker->parity]) = (struct sw_answer){*site, member, ref};
-}
-
 enum verdict { MATCH, SEND_IS_ORPHAN, RECEIVE_IS_ORPHAN };
 
 /* Of two that are first in their channel. After lost events only their numbers can pair them. */

@@ -7,7 +7,7 @@ static int64_t take_number(const struct sw_resolved *resolved)
     return resolved->count && *resolved->count >= 0 ? (*resolved->count)++ : -1;
 }
 
-static void drop_request(struct sw_actor *actor, struct sw_request request)
+static inline void drop_request(struct sw_actor *actor, struct sw_request request)
 {
     if (request.kind == SW_COLL_BEGIN)
         sw_attendance_drop(actor, request.ref);
@@ -16,15 +16,16 @@ static void drop_request(struct sw_actor *actor, struct sw_request request)
 }
 
 /* The request takes over a hold. */
-static void open_request(struct sw_actor *actor, const struct sw_shape *start, uint32_t ref)
+static inline void open_request(struct sw_actor *actor, const struct sw_shape *start, uint32_t ref)
 {
     SW_EXTEND(actor->requests, (size_t)start->id + 1);
-    drop_request(actor, actor->requests.at[start->id]);
+    if (SW_UNLIKELY(actor->requests.at[start->id].kind))
+        drop_request(actor, actor->requests.at[start->id]);
     actor->requests.at[start->id] = (struct sw_request){start->kind, ref};
 }
 
 /* What the request referred to, with its hold, if that kind of event started it; otherwise SW_NONE. */
-static uint32_t close_request(struct sw_actor *actor, uint32_t id, enum sw_kind started_by)
+static inline uint32_t close_request(struct sw_actor *actor, uint32_t id, enum sw_kind started_by)
 {
     if (id >= actor->requests.count)
         return SW_NONE;
@@ -70,8 +71,8 @@ static void start_send(struct sw_location *location, const struct sw_shape *shap
 }
 
 /* A posted receive, held by its step and by the caller. */
-static uint32_t post(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
-                     double time_ns)
+static inline uint32_t post(struct sw_location *location, const struct sw_shape *shape,
+                            const struct sw_resolved *resolved, double time_ns)
 {
     uint32_t ref = sw_transfer_from(location->actor, shape, resolved);
     location->actor->transfers.at[ref].number = take_number(resolved);

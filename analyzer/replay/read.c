@@ -143,9 +143,11 @@ static inline void operate(struct sw_location *location, const struct sw_shape *
                            const struct sw_resolved *resolved, double time_ns)
 {
     sw_read_operation(location, shape, resolved, time_ns);
-    size_t first = location->stack.count ? top_frame(location)->first_step : 0;
+    if (SW_LIKELY(location->open_calls))
+        return;
     /* Outside any call, an operation counts as a call that takes no time. */
-    if (SW_UNLIKELY(!location->open_calls) && location->open_meeting == SW_NONE && location->pending.count > first)
+    size_t first = location->stack.count ? top_frame(location)->first_step : 0;
+    if (location->open_meeting == SW_NONE && location->pending.count > first)
         sw_publish_call(location,
                         &(struct sw_call){location->pending.at[first].time_ns, time_ns, current_slot(location)}, first);
 }

@@ -88,8 +88,12 @@ static void take_answers(struct sw_worker *worker)
     struct sw_actor *actors = worker->replay->actors;
     for (unsigned from = 0; from < worker->replay->opts.workers; from++) {
         struct sw_mailbox *box = &worker->replay->workers[from].outbox[worker->index];
-        SW_EACH (answer, box->answers[worker->parity])
-            sw_take_answer(&actors[answer->member], answer->transfer, &answer->site);
+        SW_EACH (answer, box->answers[worker->parity]) {
+            struct sw_actor *actor = &actors[answer->member];
+            actor->transfers.at[answer->transfer].site = answer->site;
+            actor->transfers.at[answer->transfer].answered = true;
+            sw_transfer_drop(actor, answer->transfer);
+        }
         SW_EACH (summary, box->summaries[worker->parity])
             sw_take_summary(&actors[summary->member], summary->attendance, &summary->record);
         box->answers[worker->parity].count = box->summaries[worker->parity].count = 0;
@@ -106,55 +110,56 @@ static struct sw_location *thread_of(const struct sw_actor *actor, size_t index)
     return &actor->worker->replay->locations[actor->member->first_location + index];
 }
 
-static void wait_for_all(struct sw_replay *replay)
+static double frontier_of(const struct sw_replay *replay, size_t round)
 {
-    if (replay->opts.workers > 1)
-        pthread_barrier_wait(&replay->barrier);
+    return round < replay->frontiers.count ? replay->frontiers.at[round] : INFINITY;
 }
 
-/* The part of a round that one worker does for all. */
-static struct sw_error *end_round(struct sw_replay *replay, double frontier_ns, double horizon_ns)
+/* Calls that ended before this are given up. */
+static double horizon_of(const struct sw_replay *replay, size_t round)
 {
-    double settled_ns = frontier_ns;
+    if (frontier_of(replay, round) == INFINITY)
+        return INFINITY;
+    return round >= SW_HOLD_ROUNDS ? replay->frontiers.at[round - SW_HOLD_ROUNDS] : -INFINITY;
+}
+
+/* After the round's calls are delivered. One worker does this for all, while the others touch only their mail. */
+static struct sw_error *end_round(struct sw_replay *replay, size_t round)
+{
+    double settled_ns = frontier_of(replay, round);
+    if (replay->sink.segments || settled_ns == INFINITY)
+        sw_name_gaps(replay);
+    if (!replay->sink.round)
+        return NULL;
     for (size_t i = 0; i < replay->roster->locations.count; i++)
         if (replay->locations[i].calls.count)
             settled_ns = fmin(settled_ns, replay->locations[i].calls.at[0].enter_ns);
-    if (replay->sink.segments || frontier_ns == INFINITY)
-        sw_name_gaps(replay);
-    return replay->sink.round ? replay->sink.round(replay->sink.context, fmax(settled_ns, horizon_ns)) : NULL;
+    return replay->sink.round(replay->sink.context, fmax(settled_ns, horizon_of(replay, round)));
 }
 
-/* False if some worker has failed. `failed` is set only before the first barrier and read only after it, so
+/* Delivers the round before and reads this one, a process at a time so that its state is in the cache for both.
+ * False if some worker has failed: `failed` is set only before the first barrier and read only between the two, so
  * that all workers stop in the same round. */
 static bool run_round(struct sw_worker *worker, size_t round)
 {
     struct sw_replay *replay = worker->replay;
-    double frontier_ns = replay->frontiers.at[round];
-    double horizon_ns = round >= SW_HOLD_ROUNDS ? replay->frontiers.at[round - SW_HOLD_ROUNDS] : -INFINITY;
-    if (frontier_ns == INFINITY)
-        horizon_ns = INFINITY;
-
-    EACH_ACTOR (actor, worker)
-        sw_read_actor(actor, frontier_ns);
-    if (worker->error)
-        replay->failed = true;
-    wait_for_all(replay);
-    if (replay->failed)
-        return false;
-    take_mail(worker, frontier_ns, horizon_ns);
-    wait_for_all(replay);
     take_answers(worker);
     EACH_ACTOR (actor, worker) {
         sw_mark_overtaking_sends(actor);
-        for (size_t i = 0; i < actor->member->info->thread_count; i++)
-            sw_deliver_calls(thread_of(actor, i), frontier_ns, horizon_ns);
+        for (size_t i = 0; round > 0 && i < actor->member->info->thread_count; i++)
+            sw_deliver_calls(thread_of(actor, i), frontier_of(replay, round - 1), horizon_of(replay, round - 1));
+        sw_read_actor(actor, frontier_of(replay, round));
     }
-    if (replay->sink.round || frontier_ns == INFINITY) {
-        wait_for_all(replay);
-        if (worker->index == 0 && !worker->error)
-            worker->error = end_round(replay, frontier_ns, horizon_ns);
-        wait_for_all(replay);
-    }
+    if (worker->error)
+        replay->failed = true;
+    sw_barrier_wait(&replay->barrier);
+    if (replay->failed)
+        return false;
+    if (round < replay->frontiers.count)
+        take_mail(worker, frontier_of(replay, round), horizon_of(replay, round));
+    if (round > 0 && worker->index == 0)
+        worker->error = end_round(replay, round - 1);
+    sw_barrier_wait(&replay->barrier);
     return true;
 }
 
@@ -166,7 +171,7 @@ static void *work(void *argument)
     pthread_mutex_unlock(&replay->start_gate);
     if (replay->start_failed)
         return NULL;
-    for (size_t round = 0; round < replay->frontiers.count; round++) {
+    for (size_t round = 0; round <= replay->frontiers.count; round++) {
         if (worker->index == 0 && replay->opts.progress)
             replay->opts.progress(replay->opts.progress_context, (double)round / (double)replay->frontiers.count);
         if (!run_round(worker, round))
@@ -185,7 +190,7 @@ static struct sw_error *run_workers(struct sw_replay *replay)
 {
     unsigned started = 1;
     int failure = 0;
-    pthread_barrier_init(&replay->barrier, NULL, replay->opts.workers);
+    replay->barrier = SW_BARRIER(replay->opts.workers);
     pthread_mutex_lock(&replay->start_gate);
     while (started < replay->opts.workers &&
            !(failure = pthread_create(&replay->workers[started].thread, NULL, work, &replay->workers[started])))
@@ -195,7 +200,6 @@ static struct sw_error *run_workers(struct sw_replay *replay)
     work(&replay->workers[0]);
     for (unsigned w = 1; w < started; w++)
         pthread_join(replay->workers[w].thread, NULL);
-    pthread_barrier_destroy(&replay->barrier);
     return failure
                ? sw_error_new("cannot start %u threads: %s; try a smaller -j", replay->opts.workers, strerror(failure))
                : NULL;

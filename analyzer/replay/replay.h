@@ -42,8 +42,8 @@ struct sw_sink {
     unsigned wanted; /* 1 << sw_situation for each kind of situation */
     /* On the thread of the worker that owns the location. */
     struct sw_error *(*batch)(void *context, unsigned worker, const struct sw_batch *batch);
-    /* Optional. While no worker runs; all calls that end before `settled_ns` have been delivered, and any other
-     * that begins before it has been held for long. The last round has INFINITY. */
+    /* Optional. While no batch is delivered and no timeline changes; all calls that end before `settled_ns` have been
+     * delivered, and any other that begins before it has been held for long. The last round has INFINITY. */
     struct sw_error *(*round)(void *context, double settled_ns);
     bool segments; /* whether to keep them, and name gaps before each call of `round` */
 };

@@ -47,6 +47,7 @@ struct sw_message {
     SW_SITE;
     struct sw_site SW_CODED(send);
     double bytes;
+    double initiatives;
     int32_t comm;
     int32_t peer;
     int32_t peer_rank;

@@ -1,14 +1,16 @@
 /* The replay's own state, and the steps that its files offer each other.
  *
- * A round has three phases with a barrier after the first two. Each worker reads its processes' calls that begin
- * before the frontier and mails what others must know; then takes its mail and answers; then takes the answers
- * and delivers the calls whose partners are known. Answers to oneself are taken at once. */
+ * A round has two phases, each ended by a barrier. In the first, a worker takes the answers to its mail, and for each
+ * of its processes delivers the calls whose partners are known and reads on to the next frontier, mailing what others
+ * must know. In the second it takes its mail and answers. All that passes between processes is mailed, also within
+ * a worker, so it arrives at the same point whatever the number of workers. */
 #ifndef SW_REPLAY_STATE_H
 #define SW_REPLAY_STATE_H
 
 #include <math.h>
 #include <pthread.h>
 
+#include "replay/barrier.h"
 #include "replay/replay.h"
 #include "util/map.h"
 
@@ -135,6 +137,7 @@ struct sw_location {
     SW_VEC(uint32_t) slots_by_path; /* plus 1 */
     size_t named_slots;
 
+    double initiatives; /* sends and collectives delivered */
     uint32_t open_meeting;
     SW_VEC(struct sw_step) pending; /* of calls that have not ended */
     SW_VEC(struct sw_call) calls;
@@ -206,7 +209,7 @@ struct sw_summary {
     uint32_t member, attendance;
 };
 
-/* From one worker to another. Answers alternate, since the next round's are written while this one's are read. */
+/* From one worker to another. Answers alternate, since one round's are written while the last one's are read. */
 struct sw_mailbox {
     SW_VEC(struct sw_send_mail) sends;
     SW_VEC(struct sw_arrival) arrivals;
@@ -262,7 +265,7 @@ struct sw_replay {
     struct sw_worker *workers;
     uint16_t *owners;         /* by member */
     SW_VEC(double) frontiers; /* of each round; the last is INFINITY */
-    pthread_barrier_t barrier;
+    struct sw_barrier barrier;
     pthread_mutex_t start_gate;
     bool start_failed;
     _Atomic bool failed;
@@ -332,6 +335,12 @@ static inline void sw_attendance_drop(struct sw_actor *actor, uint32_t ref)
         *SW_PUSH(actor->free_attendances) = ref;
 }
 
+static inline void sw_mail_answer(struct sw_worker *worker, uint32_t member, uint32_t ref, const struct sw_site *site)
+{
+    *SW_PUSH(worker->outbox[worker->replay->owners[member]].answers[worker->parity]) =
+        (struct sw_answer){*site, member, ref};
+}
+
 /* The step takes over one of the caller's holds. */
 static inline void sw_add_step(struct sw_location *location, enum sw_step_kind kind, uint32_t ref, double time_ns)
 {
@@ -346,8 +355,16 @@ void sw_plan_rounds(struct sw_replay *replay);
 bool sw_next_chunk(struct sw_location *location);
 void sw_release_chunk(struct sw_location *location);
 struct sw_resolved sw_resolve(struct sw_location *location, const struct sw_shape *shape);
-/* How the request that the current event starts will end; NULL if the trace does not say. Call it once for each. */
-const struct sw_shape *sw_next_outcome(struct sw_location *location, uint32_t request, struct sw_shape *storage);
+const struct sw_shape *sw_take_outcome(struct sw_location *location, uint32_t request, struct sw_shape *storage);
+
+/* How the request that the current event starts will end; NULL if the trace does not say or it cannot matter.
+ * Call it once for each. */
+static inline const struct sw_shape *sw_next_outcome(struct sw_location *location, uint32_t request,
+                                                     struct sw_shape *storage)
+{
+    return location->outcomes.count ? sw_take_outcome(location, request, storage) : NULL;
+}
+
 /* Called where a receive of unknown outcome may have taken a message that is lost with it. */
 void sw_forget_receive_counts(struct sw_location *location);
 
@@ -372,8 +389,7 @@ uint64_t sw_drop_requests(struct sw_actor *actor);
 void sw_mail_send(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns);
 void sw_post_receive(struct sw_location *location, uint32_t ref, const struct sw_call *call, double time_ns);
 void sw_take_send(struct sw_worker *worker, const struct sw_send_mail *mail);
-void sw_mail_answer(struct sw_worker *worker, uint32_t member, uint32_t ref, const struct sw_site *site);
-void sw_take_answer(struct sw_actor *actor, uint32_t ref, const struct sw_site *site);
+
 void sw_mark_overtaking_sends(struct sw_actor *actor);
 
 /* collectives.c */

@@ -6,7 +6,7 @@
 #include "report/wrap.h"
 #include "symbols/names.h"
 
-enum { FINDINGS_SHOWN = 4, FRAMES_SHOWN = 5 };
+enum { FINDINGS_SHOWN = 3, FRAMES_SHOWN = 4 };
 
 bool sw_format_parse(const char *name, enum sw_format *format)
 {

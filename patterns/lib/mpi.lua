@@ -29,12 +29,12 @@ mpi.blocking = mpi.by_name({
   { "sendrecv", "sendrecv.*" },
 })
 
----How long a call waited for the last of the sends that it received; 0 or less if it did not.
----@param call sw.Completion
+---How long a call waited for a send that it received; 0 or less if it did not.
+---@param call sw.Site
+---@param send sw.Site?
 ---@return number
-function mpi.late_sender_ns(call)
-  local send = call.last_send
-  if not send or mpi.blocking[call.name] == "never" then
+function mpi.late_sender_ns(call, send)
+  if not send or send.enter_ns <= call.enter_ns or mpi.blocking[call.name] == "never" then
     return 0
   end
   return math.min(send.enter_ns, call.leave_ns) - call.enter_ns

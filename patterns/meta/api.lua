@@ -29,6 +29,7 @@
 ---@field comm integer
 ---@field peer integer
 ---@field peer_rank integer
+---@field initiatives number
 ---@field tag integer
 
 ---@class sw.Completion: sw.Site

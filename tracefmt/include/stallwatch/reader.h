@@ -39,6 +39,7 @@ struct sw_process_info {
     int64_t epoch_ns;               /* the first clock anchor, or 0 */
     uint64_t file_size;
     uint32_t damaged_blocks; /* stretches of the file that could not be read */
+    bool cancels_late;       /* some request is cancelled in another chunk than it started in */
     bool complete;           /* the process closed its file */
 };
 
