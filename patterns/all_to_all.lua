@@ -14,7 +14,8 @@ return {
   stateless = true,
   metrics = {
     {
-      id = "mpi_wait_nxn", parent = "mpi_collective", order = 1, name = "Wait at all-to-all", wait = "all", delay = "n2n",
+      id = "mpi_wait_nxn", parent = "mpi_collective", order = 1, name = "Wait at all-to-all",
+      wait = "all", delay = "n2n",
       description = "In Allreduce, Allgather(v), Alltoall and Reduce_scatter: from a rank's arrival to that of the "
         .. "last rank.",
       advice = "Even out the work before the collective, call it less often, "

@@ -8,7 +8,8 @@ return {
   stateless = true,
   metrics = {
     {
-      id = "mpi_barrier_wait", parent = "mpi_sync_collective", name = "Wait at barrier", wait = "all", delay = "barrier",
+      id = "mpi_barrier_wait", parent = "mpi_sync_collective", name = "Wait at barrier",
+      wait = "all", delay = "barrier",
       description = "From a rank's arrival at a barrier to that of the last rank.",
       advice = "Even out the work before the barrier. Check that the barrier is needed at all: "
         .. "messages and other collectives already order what depends on them.",

@@ -25,7 +25,9 @@ local ABBREVIATED = { latesender = "ls", latereceiver = "lr" } -- as Scalasca ha
 local function add_parts(wait, list)
   local kind = wait.delay or wait.id
   local function part(name, id, parent, title, description)
-    list[#list + 1] = { id = id, parent = parent, name = title, description = description, part = name, part_of = wait.id }
+    list[#list + 1] = {
+      id = id, parent = parent, name = title, description = description, part = name, part_of = wait.id,
+    }
   end
   local group = not wait.delay and "delay" or wait.wait == "pair" and "delay_p2p" or "delay_collective"
   local both = "delay_" .. kind .. "_aggregate"

@@ -12,7 +12,8 @@ return {
       description = "Time in MPI_Init after the first rank has left it.",
     },
     {
-      id = "mpi_finalize_wait", parent = "mpi_init_exit", name = "Wait at MPI_Finalize", wait = "all", delay = "finalize",
+      id = "mpi_finalize_wait", parent = "mpi_init_exit", name = "Wait at MPI_Finalize",
+      wait = "all", delay = "finalize",
       description = "From a rank's entry of MPI_Finalize to that of the last rank.",
       advice = "Some ranks run out of work before others: share the last part of the work, or the final output, "
         .. "more evenly.",

@@ -10,7 +10,7 @@ local WAIT = {
 
 ---@type sw.Pattern
 return {
-  description = "How long did ranks wait for the root, the root for them, or a rank for its predecessors or neighbours?",
+  description = "How long did ranks wait for the root, the root for them, or a rank for lower ranks or neighbours?",
   borrows = true,
   stateless = true,
   metrics = {

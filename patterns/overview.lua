@@ -58,13 +58,18 @@ end
 ---@param report sw.Verdict
 local function note_clocks(run, report)
   local clocks = run.clock_correction
-  if clocks then
-    report:note(("Clocks were corrected by up to %s and %.1f ppm of drift; %s then still came before the send and %s.%s")
-      :format(words.time(clocks.largest_offset_seconds), clocks.largest_drift_ppm, words.count(clocks.repairs, "receive"),
-        clocks.repairs > 0 and "moved by up to " .. words.time(clocks.largest_repair_seconds) or "had to be moved",
-        clocks.hosts_without_messages > 0
-          and " " .. words.count(clocks.hosts_without_messages, "host") .. " could be aligned only roughly." or ""))
+  if not clocks then
+    return
   end
+  local text = ("Clocks were corrected by up to %s and %.1f ppm of drift. %s still came before the send"):format(
+    words.time(clocks.largest_offset_seconds), clocks.largest_drift_ppm, words.count(clocks.repairs, "receive"))
+  if clocks.repairs > 0 then
+    text = text .. ", and moved by up to " .. words.time(clocks.largest_repair_seconds)
+  end
+  if clocks.hosts_without_messages > 0 then
+    text = text .. ". " .. words.count(clocks.hosts_without_messages, "host") .. " could be aligned only roughly"
+  end
+  report:note(text .. ".")
 end
 
 ---@type sw.Pattern

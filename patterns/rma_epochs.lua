@@ -41,7 +41,8 @@ return {
     elseif complete and complete.enter_ns > call.enter_ns then
       local until_ns = math.min(complete.enter_ns, call.leave_ns)
       report:wait("mpi_rma_early_wait", call, until_ns - call.enter_ns, complete)
-      report:add("mpi_rma_late_complete", call.path, math.max(until_ns - math.max(call.last_access_ns, call.enter_ns), 0))
+      local idle_ns = until_ns - math.max(call.last_access_ns, call.enter_ns)
+      report:add("mpi_rma_late_complete", call.path, math.max(idle_ns, 0))
     end
   end,
 }

@@ -9,29 +9,33 @@ local ROWS = 50
 local SLOW_MPI = "The partners are held up inside MPI, not by work of their own: send fewer or smaller messages there, "
   .. "and give each rank a core of its own."
 
+local uses = {} -- by name: how many call paths end in the region
+
 ---A helper that is called from several places says less than its caller does.
 ---@param results sw.Results
 ---@param node integer of the delay
 ---@param waiting integer the node of the wait
 ---@return integer
 local function telling_node(results, node, waiting)
-  local shared, uses = {}, {}
-  while waiting do
-    shared[waiting], waiting = true, results:region(waiting).parent
-  end
-  for other = 0, results.nodes - 1 do
-    local name = results:region(other).name
-    uses[name] = (uses[name] or 0) + 1
-  end
-  local region = results:region(node)
-  while region.role == "function" and region.paradigm == "user" and uses[region.name] > 1 do
-    if not region.parent or shared[region.parent] then
-      break
+  if not next(uses) then
+    for other = 0, results.nodes - 1 do
+      local name = results:region(other).name
+      uses[name] = (uses[name] or 0) + 1
     end
-    node = region.parent
-    region = results:region(node)
   end
-  return node
+  local shared, above = {}, results:region(waiting).parent
+  while above do
+    shared[above], above = true, results:region(above).parent
+  end
+  while true do
+    local region = results:region(node)
+    local caller = region.parent
+    local is_helper = region.role == "function" and region.paradigm == "user" and uses[region.name] > 1
+    if not caller or shared[caller] or not is_helper then
+      return node
+    end
+    node = caller
+  end
 end
 
 ---@param results sw.Results

@@ -133,7 +133,8 @@ local function subscribe(loaded, situations, batch, copiers, report)
       branches[#kinds] = ("if kind == # then handler#(" .. record .. ", report) i# = i# + 1"):gsub("#", number)
     end
   end
-  local source = MANY_KINDS:format(table.concat(constants, " "), table.concat(locals, " "), table.concat(branches, " else"))
+  local join = table.concat
+  local source = MANY_KINDS:format(join(constants, " "), join(locals, " "), join(branches, " else"))
   local run_mixed = #kinds > 1 and assert(load(source, "=[host]"))(batch, arrays, copies, report)
   return { loaded = loaded, kinds = kinds, run_mixed = run_mixed }
 end

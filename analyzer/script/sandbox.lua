@@ -132,7 +132,7 @@ function sandbox.check(what, value, types)
   table.sort(names)
   for name, field in pairs(value) do
     if not types[name] then
-      error(("%s has the unknown field '%s'; it may have %s"):format(what, tostring(name), table.concat(names, ", ")), 0)
+      error(("%s has the unknown field '%s'; it may have %s"):format(what, name, table.concat(names, ", ")), 0)
     elseif not types[name]:find(type(field), 1, true) then
       local allowed = types[name]:gsub("[!?]", ""):gsub("|", " or a ")
       error(("'%s' of %s must be a %s, not a %s"):format(name, what, allowed, type(field)), 0)

@@ -45,7 +45,8 @@ def master(folder):
     print("one master, with causes")
     cost = {}
     for workers in (64, 256, 1024):
-        report, seconds, _ = best(generate(folder / f"{workers}.sw", "master", workers + 1, 400_000 // workers), "-j", 2)
+        report, seconds, _ = best(generate(folder / f"{workers}.sw", "master", workers + 1, 400_000 // workers), "-j",
+                                  2)
         cost[workers] = seconds / report["run"]["events"]
         print(f"{workers:>6} workers{cost[workers] * 1e9:>7.0f} ns an event")
     return judge("linear: at most twice the time an event with 16 times the workers", cost[1024] <= 2 * cost[64])

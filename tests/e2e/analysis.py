@@ -25,8 +25,10 @@ class Result:
         ranks = {int(thread.get("Id")): int(process.findtext("rank"))
                  for process in root.iter("process") for thread in process.findall("thread")}
         metrics = {metric.get("id"): metric for metric in root.iter("metric")}
-        self.children = {metric.findtext("uniq_name"): [child.findtext("uniq_name") for child in metric.findall("metric")]
-                         for metric in metrics.values()}
+        self.children = {
+            metric.findtext("uniq_name"): [child.findtext("uniq_name") for child in metric.findall("metric")]
+            for metric in metrics.values()
+        }
         self.units = {metric.findtext("uniq_name"): metric.findtext("uom") for metric in metrics.values()}
         self.cells = {name: defaultdict(float) for name in self.children}
         for matrix in root.iter("matrix"):

@@ -12,14 +12,17 @@ import pytest
 from analysis import analyze, generate, measure, script, write_script
 from harness import ROOT, STALLWATCH, refusal, stallwatch
 
-LATE = ("0..70 work | 70..75 MPI_Send: send to=1 tag=7 bytes=8", "0..20 work | 20..80 MPI_Recv: recv from=0 tag=7 bytes=8")
+LATE = ("0..70 work | 70..75 MPI_Send: send to=1 tag=7 bytes=8",
+        "0..20 work | 20..80 MPI_Recv: recv from=0 tag=7 bytes=8")
 
 STATEFUL = """
 local previous, seen = nil, 0
 return {
   metrics = { { id = "spacing" }, { id = "every_third", unit = "occ" } },
   on_receive = function(message, report)
-    if previous then report:add("spacing", message.path, math.abs(message.send.enter_ns - previous.send.enter_ns) / 3) end
+    if previous then
+      report:add("spacing", message.path, math.abs(message.send.enter_ns - previous.send.enter_ns) / 3)
+    end
     previous = message
   end,
   on_event = function(event, report)
@@ -66,7 +69,8 @@ def test_a_pattern_can_state_its_own_findings_and_notes():
       report:note("bytes: " .. results:total("bytes_sent"))
     end }""")
     result = script(*LATE, flags=["-p", "my.lua"])
-    assert [result.findings[0][key] for key in ("id", "text", "callpath", "ranks")] == ["busy", "work", ["work"], [0, 1]]
+    assert [result.findings[0][key]
+            for key in ("id", "text", "callpath", "ranks")] == ["busy", "work", ["work"], [0, 1]]
     assert result.findings[0]["share"] == pytest.approx(90 / 155) and "bytes: 8" in result.report["notes"]
 
 
@@ -83,8 +87,10 @@ def test_any_number_of_workers_writes_the_same_cube(workload, ranks, steps):
 def test_a_long_run_keeps_the_sums_that_must_hold():
     result = analyze(generate("run.sw", "halo", 16, 2000))
     for metric, children in result.children.items():
-        for place in {place for child in children for place in result.cells[child]} if result.units[metric] == "sec" else ():
-            assert sum(result.cells[child].get(place, 0) for child in children) <= result.cells[metric][place] * (1 + 1e-9)
+        for place in {place
+                      for child in children for place in result.cells[child]} if result.units[metric] == "sec" else ():
+            assert sum(result.cells[child].get(place, 0)
+                       for child in children) <= result.cells[metric][place] * (1 + 1e-9)
     assert result.total("critical_path") == pytest.approx(result.run["seconds"] * 1e9, rel=1e-4)
     assert result.total("delay_n2n_aggregate") == pytest.approx(result.total("mpi_wait_nxn"), rel=0.02)
     assert result.total("mpi_wait_direct") + result.total("mpi_wait_indirect") == pytest.approx(
@@ -116,10 +122,12 @@ def test_a_lost_chunk_mispairs_nothing_after_it(victim, part):
     """Round i has a late sender of i + 1 and then a barrier wait of 100 (i + 1). Round 4 is lost on one rank."""
     def rounds(calls):
         return "0 enter main |" + "| chunk |".join(calls(10000 * i, i + 1) for i in range(10)) + "| 100000 leave"
-    write_script(rounds(lambda t, n: f"{t + n}..{t + 20} MPI_Send: send to=1"
-                                     f"| {t + 30}..{t + 2000} MPI_Barrier: collective op=barrier"),
-                 rounds(lambda t, n: f"{t}..{t} MPI_Irecv: recv_post from=any request=1 | {t}..{t + 20} MPI_Wait: recv from=0 request=1"
-                                     f"| {t + 30 + 100 * n}..{t + 2000} MPI_Barrier: collective op=barrier"))
+    write_script(
+        rounds(lambda t, n: f"{t + n}..{t + 20} MPI_Send: send to=1"
+               f"| {t + 30}..{t + 2000} MPI_Barrier: collective op=barrier"),
+        rounds(lambda t, n:
+               f"{t}..{t} MPI_Irecv: recv_post from=any request=1 | {t}..{t + 20} MPI_Wait: recv from=0 request=1"
+               f"| {t + 30 + 100 * n}..{t + 2000} MPI_Barrier: collective op=barrier"))
     stallwatch("convert", "script.txt", "run.sw")
     file = sorted(Path("run.sw").glob("*.swp"))[victim]
     data = bytearray(file.read_bytes())
@@ -150,14 +158,18 @@ def test_report_prints_what_analyze_did():
         assert stallwatch("analyze", "script.txt", "--format", form).stdout == stallwatch(
             "report", "script.cube", "--format", form).stdout
     finding = json.loads(stallwatch("report", "script.cube", "--format", "json").stdout)["findings"][0]
-    assert (finding["id"], finding["callpath"]) == ("mpi_latesender", ["MPI_Recv"]) and finding["share"] == pytest.approx(50 / 155)
+    assert (finding["id"], finding["callpath"]) == ("mpi_latesender",
+                                                    ["MPI_Recv"]) and finding["share"] == pytest.approx(50 / 155)
 
 
 def test_many_small_waits_add_up_to_a_finding():
-    result = script("|".join(f"{100 * i}..{100 * i + 90} work | {100 * i + 90}..{100 * i + 91} MPI_Send: send to=1" for i in range(40)),
-                    "|".join(f"{100 * i}..{100 * i + 92} f{i}@a.c:1/MPI_Recv: recv from=0" for i in range(40)))
+    result = script(
+        "|".join(f"{100 * i}..{100 * i + 90} work | {100 * i + 90}..{100 * i + 91} MPI_Send: send to=1"
+                 for i in range(40)),
+        "|".join(f"{100 * i}..{100 * i + 92} f{i}@a.c:1/MPI_Recv: recv from=0" for i in range(40)))
     assert [finding["id"] for finding in result.findings] == ["mpi_latesender"]
-    assert "and at 39 other call paths" in result.findings[0]["text"] and result.findings[0]["seconds"] == pytest.approx(3600e-9)
+    assert "and at 39 other call paths" in result.findings[0]["text"] and result.findings[0][
+        "seconds"] == pytest.approx(3600e-9)
 
 
 @pytest.mark.parametrize("end, findings", [(150, ["mpi_transfer"]), (110, [])])
@@ -167,9 +179,11 @@ def test_slow_transfers_are_a_finding_although_nobody_waits(end, findings):
 
 
 def test_start_up_is_outside_the_shares():
-    result = script(*(f"0..9000 MPI_Init: collective op=init | 9000..{end} work | {end}..9100 MPI_Barrier: collective op=barrier"
-                      for end in (9100, 9050)))
-    assert result.findings[0]["share"] == pytest.approx(0.25) and any("start-up" in note for note in result.report["notes"])
+    result = script(
+        *(f"0..9000 MPI_Init: collective op=init | 9000..{end} work | {end}..9100 MPI_Barrier: collective op=barrier"
+          for end in (9100, 9050)))
+    assert result.findings[0]["share"] == pytest.approx(0.25) and any("start-up" in note
+                                                                      for note in result.report["notes"])
 
 
 def test_names_stay_text_in_every_format():
@@ -210,17 +224,24 @@ def test_a_lua_error_is_one_message_with_file_and_line_and_leaves_the_old_cube(t
 
 def test_an_error_late_in_a_parallel_replay_stops_all_workers():
     pattern(HANDLER % "assert(m.rank < 15 or m.enter_ns < 1e7)")
-    assert "my.lua:4: assertion failed" in refusal("analyze", generate("run.sw", "halo", 16, 1000), "-j", 4, "-p", "my.lua")
+    assert "my.lua:4: assertion failed" in refusal("analyze", generate("run.sw", "halo", 16, 1000), "-j", 4, "-p",
+                                                   "my.lua")
 
 
-@pytest.mark.parametrize("arguments, message", [
-    ("analyze missing.sw", "missing.sw: No such file"), ("analyze empty", "empty: "),
-    ("analyze script.txt -o nowhere/a.cube", "nowhere/a.cube: "), ("analyze script.txt -o empty", "empty: "),
-    ("analyze script.txt -o /dev/full", "No space left"), ("analyze script.txt -o script.txt", "script.txt: is the trace"),
-    ("analyze script.txt -p missing.lua", "missing.lua: No such file"), ("analyze script.txt -p empty", "holds no .lua"),
-    ("analyze script.txt -j 0", "-j needs a number"), ("analyze script.txt --format xml", "no format 'xml'"),
-    ("analyze", "needs one trace"), ("report missing.cube", "missing.cube: cannot open: No such file"),
-    ("report script.txt", "script.txt"), ("patterns nope", "no pattern or metric 'nope'")])
+@pytest.mark.parametrize("arguments, message", [("analyze missing.sw", "missing.sw: No such file"),
+                                                ("analyze empty", "empty: "),
+                                                ("analyze script.txt -o nowhere/a.cube", "nowhere/a.cube: "),
+                                                ("analyze script.txt -o empty", "empty: "),
+                                                ("analyze script.txt -o /dev/full", "No space left"),
+                                                ("analyze script.txt -o script.txt", "script.txt: is the trace"),
+                                                ("analyze script.txt -p missing.lua", "missing.lua: No such file"),
+                                                ("analyze script.txt -p empty", "holds no .lua"),
+                                                ("analyze script.txt -j 0", "-j needs a number"),
+                                                ("analyze script.txt --format xml", "no format 'xml'"),
+                                                ("analyze", "needs one trace"),
+                                                ("report missing.cube", "missing.cube: cannot open: No such file"),
+                                                ("report script.txt", "script.txt"),
+                                                ("patterns nope", "no pattern or metric 'nope'")])
 def test_bad_input_is_one_message_and_no_output(arguments, message):
     write_script(*LATE)
     os.mkdir("empty")
@@ -234,7 +255,9 @@ def test_a_spill_that_cannot_be_written_is_named():
 
 
 def test_long_work_shows_progress_on_a_terminal():
-    pattern("return { on_collective = function(c) for _ = 1, c.op == 'init' and 3e8 or 0 do c.size = math.sqrt(2) end end }")
+    pattern(
+        "return { on_collective = function(c) for _ = 1, c.op == 'init' and 3e8 or 0 do c.size = math.sqrt(2) end end }"
+    )
     ours, theirs = pty.openpty()
     subprocess.run([STALLWATCH, "analyze", generate("run.sw", "halo", 16, "300"), "-j", "1", "-p", "my.lua"],
                    stdout=subprocess.DEVNULL, stderr=theirs, check=True)
@@ -252,4 +275,5 @@ def test_every_command_has_help():
 def test_patterns_are_listed_and_explained_and_the_reference_is_current():
     assert re.search(r"^late_sender +How long", stallwatch("patterns").stdout, re.M)
     assert "Try: Even out" in stallwatch("patterns", "mpi_latesender").stdout
-    assert stallwatch("patterns", "--format", "markdown").stdout == (ROOT / "docs" / "patterns.md").read_text(), "make docs"
+    assert stallwatch("patterns", "--format",
+                      "markdown").stdout == (ROOT / "docs" / "patterns.md").read_text(), "make docs"

@@ -35,7 +35,8 @@ def test_a_finding_names_the_root_cause_not_the_rank_that_passed_it_on(chain):
     finding = chain.findings[0]
     assert (finding["id"], finding["ranks"], finding["cause"]) == (
         "mpi_latesender", [1, 2], {"callpath": ["foo"], "ranks": [0]})
-    assert finding["text"].startswith("ranks 1 and 2 wait") and finding["text"].endswith("because rank 0 spends longer in foo")
+    assert finding["text"].startswith("ranks 1 and 2 wait") and finding["text"].endswith(
+        "because rank 0 spends longer in foo")
 
 
 def test_the_critical_path_follows_the_causes_back_to_the_start():
@@ -70,8 +71,8 @@ def test_a_late_receiver_is_the_cause_of_its_sender_waiting():
 
 
 def test_a_wait_that_scalasca_lacks_gets_its_cause_and_leaves_the_critical_path_alone():
-    result = run_of("10..50 MPI_Sendrecv: send to=1; recv from=2 | 50..100 work", "10..40 slow | 40..50 MPI_Recv: recv from=0",
-                    "10..10 MPI_Send: send to=0")
+    result = run_of("10..50 MPI_Sendrecv: send to=1; recv from=2 | 50..100 work",
+                    "10..40 slow | 40..50 MPI_Recv: recv from=0", "10..10 MPI_Send: send to=0")
     assert result.by_place("delay_exchange") == {("slow", 1): 30}
     assert result.by_rank("critical_path") == {0: 100}
 
@@ -118,8 +119,15 @@ def test_a_thousand_skewed_waits_have_ordered_quartiles_and_the_cubes_total():
 def test_without_stacks_the_gap_is_named_and_its_cost_stays_with_the_program():
     """Rank 0 takes 60 longer in one gap and 10 less in another."""
     def rank(first, second):
-        return (f"0 enter app | {first}..{first} MPI_Comm_rank | {second}..90 MPI_Barrier: collective op=barrier | 90 leave")
+        return (
+            f"0 enter app | {first}..{first} MPI_Comm_rank | {second}..90 MPI_Barrier: collective op=barrier | 90 leave"
+        )
     result = script(rank(10, 80), rank(20, 30), head="region app role=artificial")
     assert result.findings[0]["text"].endswith("rank 0 spends longer in the code between MPI_Comm_rank and MPI_Barrier")
-    assert result.by_place("delay_barrier") == {("app", 0): 50} and result.by_place("comp") == {("app", 0): 80, ("app", 1): 30}
+    assert result.by_place("delay_barrier") == {
+        ("app", 0): 50
+    } and result.by_place("comp") == {
+        ("app", 0): 80,
+        ("app", 1): 30
+    }
     assert sorted(result.paths.values()) == ["app", "app/MPI_Barrier", "app/MPI_Comm_rank"]

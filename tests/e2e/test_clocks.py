@@ -43,9 +43,12 @@ def test_a_third_host_is_aligned_through_the_second():
     def exchange(start, partner, first):
         calls = [f"MPI_Send: send to={partner}", f"MPI_Recv: recv from={partner}"]
         spans = [(0, 1), (1, 30)] if first else [(0, 10), (20, 21)]
-        return "|".join(f"{start + a}..{start + b} {call}" for (a, b), call in zip(spans, calls if first else calls[::-1]))
-    result = script(head=f"rank 0 host=a | {exchange(10**6, 1, True)} | rank 1 host=b | {exchange(10**6 + 7000, 0, False)}"
-                         f"| {exchange(10**6 + 7100, 2, True)} | rank 2 host=c | {exchange(10**6 + 100 - 9000, 1, False)}")
+        return "|".join(f"{start + a}..{start + b} {call}"
+                        for (a, b), call in zip(spans, calls if first else calls[::-1]))
+
+    result = script(
+        head=f"rank 0 host=a | {exchange(10**6, 1, True)} | rank 1 host=b | {exchange(10**6 + 7000, 0, False)}"
+        f"| {exchange(10**6 + 7100, 2, True)} | rank 2 host=c | {exchange(10**6 + 100 - 9000, 1, False)}")
     assert result.by_rank("mpi_latesender") == {0: 19, 1: 19}
     assert result.run["clock_correction"]["largest_offset_seconds"] == pytest.approx(9e-6)
 

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.skipif(not CONFORMANCE.exists(), reason="../shared/conf
 @pytest.mark.parametrize("case", ["p2p", "collectives", "halo", "reordered", "rma", "random5", "lammps-melt"])
 def test_waits_and_causes_agree_with_scalasca(case):
     result = analyze(CONFORMANCE / "cases" / case / "traces.otf2")
-    assert run(sys.executable, CONFORMANCE / "compare.py", CONFORMANCE / "cases" / case, "out.cube").stdout.endswith(" 0 faults\n")
+    assert run(sys.executable, CONFORMANCE / "compare.py", CONFORMANCE / "cases" / case,
+               "out.cube").stdout.endswith(" 0 faults\n")
     assert result.unmatched() == [0, 0, 0]
 
 

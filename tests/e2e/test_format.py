@@ -26,8 +26,12 @@ class Cursor(io.BytesIO):
 
     def shape(self):
         kind, mask = self.uint(), self.uint()
-        return {"kind": KINDS[kind]} | {name: (self.int() if name in ("peer", "tag") else self.uint()) if mask >> bit & 1 else 0
-                                        for bit, name in enumerate(FIELDS)}
+        return {
+            "kind": KINDS[kind]
+        } | {
+            name: (self.int() if name in ("peer", "tag") else self.uint()) if mask >> bit & 1 else 0
+            for bit, name in enumerate(FIELDS)
+        }
 
 
 def blocks(file):
@@ -77,7 +81,8 @@ def test_a_long_trace_reads_as_the_library_prints_it():
 
 def test_a_chunk_with_many_shapes_keeps_its_fields():
     sent = [(i * i * 1000, i, 2**40 + i) for i in range(300)]
-    stallwatch("convert", write_script("|".join(f"{t}..{t} MPI_Send: send to=0 tag={tag} bytes={size}" for t, tag, size in sent)),
+    stallwatch("convert",
+               write_script("|".join(f"{t}..{t} MPI_Send: send to=0 tag={tag} bytes={size}" for t, tag, size in sent)),
                "run.sw")
     file, = Path("run.sw").glob("*.swp")
     assert [(time, shape["tag"], shape["size"]) for time, shape in read(file) if shape["kind"] == "send"] == sent

@@ -45,7 +45,8 @@ def test_if_a_rank_leaves_early_only_receivers_wait_and_only_for_the_last_sender
 
 
 def test_a_fence_that_let_a_rank_pass_is_no_wait():
-    assert collective("MPI_Win_fence", [(10, 20), (40, 50), (20, 70)], "op=win_fence comm=win", WINDOW).total("waiting") == 0
+    assert collective("MPI_Win_fence", [(10, 20), (40, 50), (20, 70)], "op=win_fence comm=win",
+                      WINDOW).total("waiting") == 0
 
 
 @pytest.mark.parametrize("root, expected", [(1, {0: 30, 2: 20}), (2, {0: 10}), (0, {})])
@@ -70,8 +71,10 @@ def test_a_scan_waits_for_lower_ranks_of_its_communicator(ranks, expected):
 
 
 def test_a_broadcast_across_an_intercommunicator_holds_up_the_other_group_alone():
-    result = collective("MPI_Bcast", STAGGERED, ["op=bcast comm=bridge root=0 received=8", "op=bcast comm=bridge root=self sent=8",
-                                                 "op=bcast comm=bridge"], "comm bridge ranks=0 remote=1,2")
+    result = collective(
+        "MPI_Bcast", STAGGERED,
+        ["op=bcast comm=bridge root=0 received=8", "op=bcast comm=bridge root=self sent=8", "op=bcast comm=bridge"],
+        "comm bridge ranks=0 remote=1,2")
     assert result.by_rank("mpi_latebroadcast") == {0: 30} and result.unmatched() == [0, 0, 0]
 
 
@@ -121,7 +124,8 @@ def epoch(post, wait, start, put, complete):
     def sync(op, partner):
         return f"MPI_Win_{op}: rma_sync op={op} comm=win ranks={partner}"
     return script(f"{post} {sync('post', 1)} | {wait} {sync('wait', 1)}",
-                  f"{start} {sync('start', 0)} | {put} {PUT} to=0 | {complete} {sync('complete', 0)}", "0..1 idle", head=WINDOW)
+                  f"{start} {sync('start', 0)} | {put} {PUT} to=0 | {complete} {sync('complete', 0)}", "0..1 idle",
+                  head=WINDOW)
 
 
 @pytest.mark.parametrize("calls, metric, expected", [
@@ -145,24 +149,32 @@ def locked(lock, put, unlock, kind="exclusive", target=0):
             f"| {unlock} MPI_Win_unlock: lock_release op={kind} comm=win to={target}")
 
 
-@pytest.mark.parametrize("holder, second, metric, expected", [
-    ("exclusive", ("10..52", "52..53", "53..54"), "mpi_rma_sync_lock_competition", {("MPI_Win_lock", 2): 40}),
-    ("shared", ("10..11", "20..53", "53..54"), "mpi_rma_comm_lock_competition", {("MPI_Put", 2): 30}),
-    ("exclusive", ("10..52", "52..53", "53..54", "shared", "any"), "mpi_rma_sync_lock_competition", {("MPI_Win_lock", 2): 40}),
-    ("shared", ("10..52", "52..53", "53..54", "shared"), "waiting", {}),
-    ("exclusive", ("10..52", "52..53", "53..54", "exclusive", 1), "waiting", {})])
+@pytest.mark.parametrize("holder, second, metric, expected",
+                         [("exclusive", ("10..52", "52..53", "53..54"), "mpi_rma_sync_lock_competition", {
+                             ("MPI_Win_lock", 2): 40
+                         }),
+                          ("shared", ("10..11", "20..53", "53..54"), "mpi_rma_comm_lock_competition", {
+                              ("MPI_Put", 2): 30
+                          }),
+                          ("exclusive",
+                           ("10..52", "52..53", "53..54", "shared", "any"), "mpi_rma_sync_lock_competition", {
+                               ("MPI_Win_lock", 2): 40
+                           }), ("shared", ("10..52", "52..53", "53..54", "shared"), "waiting", {}),
+                          ("exclusive", ("10..52", "52..53", "53..54", "exclusive", 1), "waiting", {})])
 def test_lock_contention_lasts_until_a_conflicting_release(holder, second, metric, expected):
     result = script("0..1 idle", locked("0..1", "2..3", "50..51", holder), locked(*second), head=WINDOW)
     assert result.by_place(metric) == result.by_place("waiting") == expected
 
 
 def test_file_calls_are_summed_by_file():
-    result = script("0..10 MPI_File_write_all: io op=write file=a bytes=100 | 10..15 MPI_File_read_at: io op=read file=a bytes=7",
-                    "0..40 write: io op=write file=b bytes=5 | 40..41 close: io op=close file=b",
-                    head="region write paradigm=io role=file_io | region close paradigm=io role=file_io")
+    result = script(
+        "0..10 MPI_File_write_all: io op=write file=a bytes=100 | 10..15 MPI_File_read_at: io op=read file=a bytes=7",
+        "0..40 write: io op=write file=b bytes=5 | 40..41 close: io op=close file=b",
+        head="region write paradigm=io role=file_io | region close paradigm=io role=file_io")
     assert [(file["name"], round(file["seconds"] * 1e9), file["calls"], file["bytes_read"], file["bytes_written"])
             for file in result.report["files"]] == [("b", 41, 2, 0, 5), ("a", 15, 2, 7, 100)]
-    assert [result.total(name) for name in ("posix_io", "mpi_io_collective", "mpi_io_individual", "file_bytes")] == [41, 10, 5, 112]
+    assert [result.total(name)
+            for name in ("posix_io", "mpi_io_collective", "mpi_io_individual", "file_bytes")] == [41, 10, 5, 112]
     assert [result.total(name) for name in ("mpi_file_ops", "mpi_file_cwops", "mpi_file_irops")] == [2, 1, 1]
 
 

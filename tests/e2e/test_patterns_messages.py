@@ -57,9 +57,10 @@ def test_a_freed_receive_still_takes_its_message():
 
 
 def test_tags_and_communicators_keep_messages_apart():
-    result = script("10..11 MPI_Send: send to=1 tag=1 | 30..31 MPI_Send: send to=0 comm=back | 70..71 MPI_Send: send to=1",
-                    "0..72 MPI_Recv: recv from=0 | 80..81 MPI_Recv: recv from=1 comm=back | 82..83 MPI_Recv: recv from=0 tag=1",
-                    head="comm back ranks=1,0")
+    result = script(
+        "10..11 MPI_Send: send to=1 tag=1 | 30..31 MPI_Send: send to=0 comm=back | 70..71 MPI_Send: send to=1",
+        "0..72 MPI_Recv: recv from=0 | 80..81 MPI_Recv: recv from=1 comm=back | 82..83 MPI_Recv: recv from=0 tag=1",
+        head="comm back ranks=1,0")
     assert result.by_rank("mpi_latesender") == {1: 70} and result.unmatched() == [0, 0, 0]
 
 
@@ -145,8 +146,9 @@ def test_no_wrong_order_within_one_waitall():
 
 def test_wrong_order_remembers_a_hundred_waits():
     times = range(100, 100 + 150 * 10, 10)
-    result = script("|".join(f"{t}..{t + 5} MPI_Recv: recv from=1" for t in times) + "| 9000..9001 MPI_Recv: recv from=1 tag=1",
-                    "0..1 MPI_Send: send to=0 tag=1 |" + "|".join(f"{t + 3}..{t + 4} MPI_Send: send to=0" for t in times))
+    result = script(
+        "|".join(f"{t}..{t + 5} MPI_Recv: recv from=1" for t in times) + "| 9000..9001 MPI_Recv: recv from=1 tag=1",
+        "0..1 MPI_Send: send to=0 tag=1 |" + "|".join(f"{t + 3}..{t + 4} MPI_Send: send to=0" for t in times))
     assert (result.total("mpi_latesender"), result.total("mpi_latesender_wo")) == (150 * 3, 100 * 3)
 
 
@@ -167,8 +169,9 @@ def test_a_matched_probe_takes_its_place_before_later_receives():
 
 
 def test_failed_polls_are_charged_their_time_inside():
-    result = script(SEND, "0 enter main | 0..1 MPI_Irecv: recv_post from=0 request=1 | 10..70 MPI_Test: polls count=9 inside=45"
-                          "| 75..77 MPI_Test: recv from=0 request=1 | 80..90 MPI_Iprobe: polls count=2 inside=3 | 100 leave")
+    result = script(
+        SEND, "0 enter main | 0..1 MPI_Irecv: recv_post from=0 request=1 | 10..70 MPI_Test: polls count=9 inside=45"
+        "| 75..77 MPI_Test: recv from=0 request=1 | 80..90 MPI_Iprobe: polls count=2 inside=3 | 100 leave")
     assert result.by_place("mpi_poll_wait") == {("MPI_Test", 1): 45, ("MPI_Iprobe", 1): 3}
     assert result.by_rank("visits", "MPI_Test") == {1: 10} and result.by_rank("time")[1] == 100
     assert result.report["waits"]["mpi_poll_wait"]["worst"][0]["cause_rank"] == 0
@@ -189,8 +192,9 @@ def test_messages_are_counted_at_both_ends_and_empty_ones_as_synchronizations():
 
 
 def test_unmatched_operations_are_counted_and_named():
-    result = script("0..1 MPI_Send: send to=1 tag=1 | 2..3 MPI_Send: send to=2 | 4..9 MPI_Barrier: collective op=barrier",
-                    "0..5 MPI_Recv: recv from=0 tag=2", None, head="world size=3")
+    result = script(
+        "0..1 MPI_Send: send to=1 tag=1 | 2..3 MPI_Send: send to=2 | 4..9 MPI_Barrier: collective op=barrier",
+        "0..5 MPI_Recv: recv from=0 tag=2", None, head="world size=3")
     assert result.unmatched() == [2, 1, 1] and result.run["partial"] and not result.report["healthy"]
     assert any("2 sends, 1 receive and 1 collective call" in note for note in result.report["notes"])
     assert any("1 rank without a trace" in note for note in result.report["notes"])

@@ -15,13 +15,15 @@ PLANTED = {
                  ("wrong_order", "mpi_lswo_same", [2]), ("reordered", "mpi_latesender", [1]),
                  ("probe", "mpi_probe_wait", [3])],
     "collectives": [("barrier", "mpi_barrier_wait", [0, 1, 2]), ("broadcast", "mpi_latebroadcast", [0, 1, 3]),
-                    ("reduce", "mpi_earlyreduce", [0]), ("allreduce", "mpi_wait_nxn", [2]), ("scan", "mpi_earlyscan", [3]),
-                    ("nonblocking", "mpi_nbc_wait", [0, 2, 3])],
+                    ("reduce", "mpi_earlyreduce", [0]), ("allreduce", "mpi_wait_nxn", [2]),
+                    ("scan", "mpi_earlyscan", [3]), ("nonblocking", "mpi_nbc_wait", [0, 2, 3])],
     "onesided": [("create_window", "mpi_rma_wait_at_create", [0, 1, 2]), ("fence", "mpi_rma_wait_at_fence", [1, 2, 3]),
-                 ("fence", "mpi_rma_early_fence", [1]), ("late_post", "mpi_rma_sync_late_post mpi_rma_comm_late_post", [1]),
+                 ("fence", "mpi_rma_early_fence", [1]),
+                 ("late_post", "mpi_rma_sync_late_post mpi_rma_comm_late_post", [1]),
                  ("early_wait", "mpi_rma_early_wait", [2]), ("early_wait", "mpi_rma_late_complete", [2]),
                  ("contended_lock", "mpi_rma_sync_lock_competition mpi_rma_comm_lock_competition", [2]),
-                 ("free_window", "mpi_rma_wait_at_free", [0, 1, 3])]}
+                 ("free_window", "mpi_rma_wait_at_free", [0, 1, 3])]
+}
 
 
 @each_mpi
