@@ -121,15 +121,15 @@ static void compare_sides(struct sw_causes *causes, const struct sw_wait *wait, 
     link->cause_waits_ns = sw_track_since(late, &start, &causes->other);
     subtract(causes, late->timeline->slots.at, waiter->timeline->slots.at);
     sw_track_since(late, &late->last_wait, &causes->stretch);
-    link->cause_start_ns = start.enter_ns;
+    link->cause_start_ns = start.before_waits ? nextafter(start.enter_ns, -INFINITY) : start.enter_ns;
     link->cause_enter_ns = cause->enter_ns;
     link->cause_last_link = causes->followers[cause->location].last_link;
     link->delays = (uint32_t)causes->other.count;
     link->stretch = (uint32_t)causes->stretch.count;
     sw_track_meet(waiter, roster, cause->location, aside, wait->comm,
-                  sw_track_mark(waiter, call, tail_ns(wait, call, cause)));
+                  sw_track_mark(waiter, call, tail_ns(wait, call, cause), false));
     sw_track_meet(late, roster, call->location, aside, wait->comm,
-                  sw_track_mark(late, cause, tail_ns(wait, cause, call)));
+                  sw_track_mark(late, cause, tail_ns(wait, cause, call), true));
 }
 
 static void add_to_class(struct sw_causes *causes, struct sw_wait_class of, double ns)
@@ -189,8 +189,8 @@ static void note_init_and_finalize(struct sw_causes *causes, struct sw_follower 
     if (!follower->started && init->location >= 0) {
         follower->started = true;
         sw_track_advance(track, init->enter_ns);
-        track->start = sw_track_mark(track, init, init->leave_ns - init->time_ns);
-        track->last_wait = sw_track_mark(track, init, INFINITY);
+        track->start = sw_track_mark(track, init, init->leave_ns - init->time_ns, false);
+        track->last_wait = sw_track_mark(track, init, INFINITY, false);
     }
     if (!follower->ending && finalize->location >= 0) {
         follower->ending = true;

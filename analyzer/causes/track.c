@@ -4,8 +4,10 @@
 
 enum { WAITING = 0, FIRST_SLOT = 1, SPARE_VERSIONS = 256 };
 
+/* Starts two epochs: one before the call's waits, and one after. */
 static void close_mark(struct sw_track *track)
 {
+    track->history.epoch++;
     SW_EACH (wait, track->mark_waits) {
         sw_history_add(&track->history, FIRST_SLOT + wait->slot, -wait->ns);
         sw_history_add(&track->history, WAITING, wait->ns);
@@ -86,14 +88,15 @@ double sw_track_since(const struct sw_track *track, const struct sw_mark *mark, 
     SW_EACH (amount, *out) {
         if (amount->slot == WAITING) {
             waits_ns = amount->ns;
-        } else if (amount->ns > 0) {
-            out->at[kept] = (struct sw_amount){amount->slot - FIRST_SLOT, amount->ns};
-            if (out->at[kept].slot == mark->slot) {
-                out->at[kept].ns += tail_ns;
-                tail_ns = 0;
-            }
-            kept++;
+            continue;
         }
+        struct sw_amount own = {amount->slot - FIRST_SLOT, amount->ns};
+        if (own.slot == mark->slot) {
+            own.ns += tail_ns;
+            tail_ns = 0;
+        }
+        if (own.ns > 0)
+            out->at[kept++] = own;
     }
     out->count = kept;
     if (tail_ns > 0)
@@ -101,7 +104,7 @@ double sw_track_since(const struct sw_track *track, const struct sw_mark *mark, 
     return waits_ns;
 }
 
-struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns)
+struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns, bool before_waits)
 {
     if (!track->in_mark) {
         track->in_mark = true;
@@ -109,7 +112,8 @@ struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call,
         track->mark_leave_ns = call->leave_ns;
     }
     tail_ns = fmin(fmax(tail_ns, 0), call->leave_ns - call->enter_ns);
-    return (struct sw_mark){call->enter_ns, tail_ns, track->history.epoch + 1, (uint32_t)call->path};
+    return (struct sw_mark){call->enter_ns, tail_ns, track->history.epoch + (before_waits ? 1 : 2),
+                            (uint32_t)call->path, before_waits};
 }
 
 double sw_track_wait(struct sw_track *track, const struct sw_wait *wait)
@@ -117,7 +121,7 @@ double sw_track_wait(struct sw_track *track, const struct sw_wait *wait)
     const struct sw_site *call = &wait->call;
     double until_ns = fmin(wait->cause.location < 0 ? call->enter_ns + wait->ns : wait->cause.time_ns, call->leave_ns);
     double ns = track->mark_waits.count ? fmax(fmin(wait->ns, until_ns - track->waited_until_ns), 0) : wait->ns;
-    sw_track_mark(track, call, 0);
+    sw_track_mark(track, call, 0, false);
     track->waited_until_ns = fmax(track->waited_until_ns, until_ns);
     *SW_PUSH(track->mark_waits) = (struct sw_amount){(uint32_t)call->path, ns};
     SW_EXTEND(track->waiting_ns, (size_t)call->path + 1);
@@ -126,7 +130,7 @@ double sw_track_wait(struct sw_track *track, const struct sw_wait *wait)
         double waited_ns = 0;
         SW_EACH (other, track->mark_waits)
             waited_ns += other->ns;
-        track->last_wait = sw_track_mark(track, call, call->leave_ns - call->enter_ns - waited_ns);
+        track->last_wait = sw_track_mark(track, call, call->leave_ns - call->enter_ns - waited_ns, false);
     }
     return ns;
 }
@@ -178,7 +182,7 @@ void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32
 {
     struct sw_marks *marks =
         comm < 0 || aside ? marks_of_partner(track, other, aside) : marks_of_circle(track, roster, (uint32_t)comm);
-    if (marks->last.epoch != mark.epoch)
+    if (marks->last.enter_ns != mark.enter_ns)
         marks->before = marks->last;
     marks->last = mark;
 }

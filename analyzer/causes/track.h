@@ -11,6 +11,7 @@ struct sw_mark {
     double enter_ns, tail_ns;
     uint64_t epoch; /* 0: the start of the trace */
     uint32_t slot;
+    bool before_waits; /* the call's own waits count as following it, as in an MPI_Sendrecv whose send was late */
 };
 
 /* One call can synchronise with the same partner twice, and both times count from the call before. */
@@ -50,7 +51,7 @@ void sw_track_settle(struct sw_track *track, double time_ns);
 double sw_track_since(const struct sw_track *track, const struct sw_mark *mark, sw_amounts *out);
 
 /* Marks the call that the track has been advanced to. */
-struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns);
+struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns, bool before_waits);
 /* Marks the call, notes a wait in it, and returns the part of it that no other wait covers. */
 double sw_track_wait(struct sw_track *track, const struct sw_wait *wait);
 

@@ -131,3 +131,12 @@ def test_without_stacks_the_gap_is_named_and_its_cost_stays_with_the_program():
         ("app", 1): 30
     }
     assert sorted(result.paths.values()) == ["app", "app/MPI_Barrier", "app/MPI_Comm_rank"]
+
+
+def test_a_wait_in_sendrecv_is_passed_on_to_the_rank_that_its_send_released():
+    """Rank 1 releases rank 2 at 20, then waits in the same call for rank 0, and so is late for rank 2 again."""
+    result = run_of("10..60 slow | 60..60 MPI_Send: send to=1",
+                    "10..20 foo | 20..60 MPI_Sendrecv: send to=2; recv from=0 | 60..60 MPI_Send: send to=2",
+                    "10..20 MPI_Recv: recv from=1 | 20..60 MPI_Recv: recv from=1")
+    assert result.by_place("delay_latesender") == {("slow", 0): 40, ("foo", 1): 10}
+    assert result.by_place("delay_latesender_longterm") == {("slow", 0): 40}
