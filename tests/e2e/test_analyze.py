@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from analysis import analyze, generate, measure, script, write_script
-from harness import ROOT, STALLWATCH, refusal, stallwatch
+from harness import ROOT, STALLWATCH, refusal, run, stallwatch
 
 LATE = ("0..70 work | 70..75 MPI_Send: send to=1 tag=7 bytes=8",
         "0..20 work | 20..80 MPI_Recv: recv from=0 tag=7 bytes=8")
@@ -277,3 +277,17 @@ def test_patterns_are_listed_and_explained_and_the_reference_is_current():
     assert "Try: Even out" in stallwatch("patterns", "mpi_latesender").stdout
     assert stallwatch("patterns", "--format",
                       "markdown").stdout == (ROOT / "docs" / "patterns.md").read_text(), "make docs"
+
+
+@pytest.mark.long
+def test_thousands_of_ranks_need_few_descriptors():
+    generate("run.sw", "halo", 4096, 20)
+    done = run("sh", "-c", 'ulimit -n 64; exec "$@"', "sh", STALLWATCH, "analyze", "run.sw", "--format", "json")
+    counts = json.loads(done.stdout)["run"]
+    assert (counts["processes"], counts["messages"], counts["partial"]) == (4096, 4096 * 4 * 20, False)
+
+
+@pytest.mark.long
+def test_memory_stays_flat_up_to_a_hundred_million_events():
+    short, long = (measure(generate(f"{steps}.sw", "wildcard", 64, steps)) for steps in (4550, 45500))
+    assert long.report["run"]["events"] > 1e8 and long.megabytes < 1.2 * short.megabytes

@@ -1,9 +1,11 @@
 """Clock correction, on scripted hosts and on a real run in a time namespace."""
+import os
+
 import pytest
 
 from analysis import analyze, script
 from harness import run
-from mpi import each_mpi
+from mpi import OPENMPI, compile_with, each_mpi
 
 ROUNDS, WORK_NS, LATENCY_NS = 400, 1_000_000, 2000
 
@@ -78,3 +80,14 @@ def test_a_real_rank_whose_clock_is_a_thousand_seconds_ahead(mpi):
     assert result.run["hosts"] == 2 and result.run["seconds"] < 100 and result.unmatched() == [0, 0, 0]
     assert result.run["clock_correction"]["largest_offset_seconds"] == pytest.approx(1000, abs=0.05)
     assert result.by_rank("mpi_latesender", "late_sender")[1] == pytest.approx(200e6, rel=0.3)
+
+
+@pytest.mark.parametrize("clock", [{}, {"STALLWATCH_CLOCK": "monotonic"}], ids=["counter", "monotonic"])
+def test_a_clock_that_steps_back_gives_no_negative_or_huge_time(clock):
+    library = compile_with("cc", "step_back.c", "-shared", "-fPIC")
+    OPENMPI.record(2, OPENMPI.build("delays.c", "-O0"), "balanced",
+                   env={**os.environ, **clock, "LD_PRELOAD": str(library)})
+    result = analyze("run.sw")
+    assert 0.2 < result.run["seconds"] < 2, "the run sleeps for 2 s, but time stands still after the step"
+    assert result.unmatched() == [0, 0, 0]
+    assert all(0 < value < 2e9 for value in result.cells["time"].values())
