@@ -1,6 +1,8 @@
 /* POSIX and stdio calls on regular files. This is a library of its own, so that only `record --io` pays for it. */
 #undef _FORTIFY_SOURCE /* its inline versions of these functions would clash with ours */
 #undef _FILE_OFFSET_BITS
+#include <features.h>
+#undef __USE_EXTERN_INLINES /* and so would that of getline */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/uio.h>
@@ -97,5 +99,28 @@ SWC_INLINE void leave(struct swc_call *call, enum sw_io op, uint32_t file, int64
         va_end(list);                                                                                                  \
         return result;                                                                                                 \
     }
+
+/* The C library gives no count of bytes, so the stream's position is compared. `with_list` is declared here because
+ * <stdio.h> has it only under another name. */
+#define SCAN(name, with_list)                                                                                          \
+    int with_list(FILE *stream, const char *format, va_list list);                                                     \
+    SWC_NEXT(with_list)                                                                                                \
+    SW_API int name(FILE *stream, const char *format, ...)                                                             \
+    {                                                                                                                  \
+        va_list list;                                                                                                  \
+        va_start(list, format);                                                                                        \
+        off64_t start = 0;                                                                                             \
+        TRACE_ON("fscanf", swi_descriptor_of(stream),                                                                  \
+                 (start = traced ? position(stream) : 0, next_##with_list()(stream, format, list)), SW_IO_READ,        \
+                 position(stream) - start)                                                                             \
+        va_end(list);                                                                                                  \
+        return result;                                                                                                 \
+    }
+
+static off64_t position(FILE *stream)
+{
+    SWC_KEEP_ERRNO;
+    return ftello64(stream);
+}
 
 #include "io/calls.def"

@@ -108,7 +108,8 @@ def test_mpi_io_is_counted_once_and_posix_io_only_on_request(mpi, flags):
     assert [call[0] for call in collectives(ranks[1])].count("file") == 5
 
 
-@pytest.mark.parametrize("flags", [("-U_FORTIFY_SOURCE",), ("-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64")])
+@pytest.mark.parametrize("flags", [("-U_FORTIFY_SOURCE",), ("-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64"),
+                                   ("-D_GNU_SOURCE",)])
 def test_posix_io_is_recorded_on_regular_files_only(flags):
     program = compile_with("cc", "posix_io.c", *flags)
     traced = stallwatch("record", "-o", "run.sw", "--io", "--", "sh", "-c", f"echo >shell.txt; {program}")
@@ -120,8 +121,9 @@ def test_posix_io_is_recorded_on_regular_files_only(flags):
         ("open", "open", 0), ("write", "write", 100), ("pwrite", "write", 20), ("writev", "write", 5),
         ("fsync", "sync", 0), ("pread", "read", 10), ("read", "read", 15), ("close", "close", 0),
         ("fopen", "open", 0), ("fprintf", "write", 8), ("fwrite", "write", 20), ("fflush", "sync", 0),
-        ("fgets", "read", 8), ("fread", "read", 20), ("fclose", "close", 0)]
-    assert [call[2] for call in file_calls(process)] == ["a.dat"] * 8 + ["b.txt"] * 7
+        ("fgets", "read", 8), ("fread", "read", 20), ("fseek", "seek", 0), ("fscanf", "read", 1),
+        ("getline", "read", 7), ("fclose", "close", 0)]
+    assert [call[2] for call in file_calls(process)] == ["a.dat"] * 8 + ["b.txt"] * 10
     assert all(event.path[-2] == "main" for event in process.of("io"))
 
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -26,6 +27,12 @@ int main(int argc, char **argv)
     rewind(stream);
     sum += fgets(data, (int)ten, stream) != NULL;
     sum += (long)fread(data, 1, 5 * ten, stream);
+    sum += fseeko(stream, 0, SEEK_SET);
+    char *line = NULL;
+    size_t room = 0;
+    sum += fscanf(stream, "%9s", data);
+    sum += getline(&line, &room, stream);
+    free(line);
     sum += fclose(stream);
 
     sum += write(open("/dev/null", O_WRONLY), data, 1);
