@@ -272,6 +272,21 @@ static char *describe_call(const struct sw_cube *cube, uint32_t within, uint32_t
     return sw_format("%s in %s", callee, caller);
 }
 
+/* Two calls made by one wrapper read the same. Moves up to the first pair of callers that do not, if there is one. */
+static void leave_wrapper(const struct sw_cube *cube, uint32_t within, uint32_t *from, uint32_t *to)
+{
+    for (uint32_t left = *from, right = *to;
+         left != right && left != SW_NONE && right != SW_NONE && left != within && right != within;
+         left = cube->nodes.at[left].parent, right = cube->nodes.at[right].parent) {
+        SW_AUTOFREE char *first = describe_call(cube, within, left), *second = describe_call(cube, within, right);
+        if (strcmp(first, second) != 0) {
+            *from = left;
+            *to = right;
+            return;
+        }
+    }
+}
+
 static char *gap_name(const struct sw_cube *cube, uint32_t within, uint32_t from, uint32_t to)
 {
     SW_AUTOFREE char *first = describe_call(cube, within, from), *second = describe_call(cube, within, to);
@@ -286,6 +301,7 @@ uint32_t sw_calltree_gap(struct sw_calltree *tree, uint32_t within, uint32_t fro
 {
     struct sw_cube *cube = tree->cube;
     struct hook hook = hang(cube, (struct hook){.node = within}, artificial_region(cube, "(between calls)"));
+    leave_wrapper(cube, within, &from, &to);
     if (from != SW_NONE) {
         hook.call_file = cube->nodes.at[from].call_file;
         hook.call_line = cube->nodes.at[from].call_line;

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from analysis import script
 from harness import ROOT, run, stallwatch
 
 SOURCES = ROOT / "tests" / "symbols"
@@ -234,3 +235,11 @@ def test_fortran_calls_come_from_the_users_procedure(mpi, flags, program):
     [path] = calls_of(analyze(), "MPI_Barrier")
     assert names(path) == ["main", program, "halo::exchange", "MPI_Barrier"]
     assert path[-1].call_line == (line_of("halo.f90", "exchange calls") if flags == "-g" else 0)
+
+
+def test_a_gap_between_two_calls_of_a_wrapper_is_named_after_its_callers():
+    first, second = (f"main@a.c:{line}/sum@comm.c:9/MPI_Wait" for line in (3, 7))
+    result = script(f"0 enter app | 0..1 {first} | 11..12 {second} | 32..33 {first} | 38..40 {first} | 40 leave")
+    assert {place: value for (place, _), value in result.by_place("comp").items()} == {
+        "code between a.c:3 and a.c:7": 10, "code between a.c:7 and a.c:3": 20,
+        "code between comm.c:9 and comm.c:9": 5}
