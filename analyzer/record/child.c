@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "launch/launch.h"
 #include "record/record.h"
 
 static bool can_run(const char *path)
@@ -70,13 +72,73 @@ static pid_t spawn(char **command, const struct inheritance *inherited)
     return error ? -1 : child;
 }
 
+/* A signal does not say whether it was sent to `record` alone, or to its whole group and so to the command as well.
+ * The witness is an idle member of the group that can be asked whether it got one too. */
+struct witness {
+    pid_t pid;
+    int socket;
+};
+
+static bool take_signal(int number, long patience_ns)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    return sigtimedwait(&only, NULL, &(struct timespec){.tv_nsec = patience_ns}) > 0;
+}
+
+__attribute__((noreturn)) static void testify(int socket)
+{
+    enum { PATIENCE_NS = 50 * 1000 * 1000 }; /* timeout(1) signals its child first, and then the group */
+    /* Whoever picks processes by record's name must not pick this one. */
+    char arguments[4096];
+    memset(program_invocation_name, 0, sw_launch_arguments(0, arguments, sizeof arguments));
+    prctl(PR_SET_NAME, "signal-witness");
+    for (int number; recv(socket, &number, sizeof number, 0) == sizeof number;) {
+        bool seen = take_signal(number, PATIENCE_NS);
+        send(socket, &seen, sizeof seen, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+/* Without one, every signal counts as sent to `record` alone. */
+static struct witness summon_witness(void)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return (struct witness){-1, -1};
+    pid_t pid = fork();
+    close(ends[pid == 0 ? 0 : 1]);
+    if (pid == 0)
+        testify(ends[1]);
+    return (struct witness){pid, ends[0]};
+}
+
+static void dismiss(const struct witness *witness)
+{
+    if (witness->socket >= 0)
+        close(witness->socket);
+    if (witness->pid > 0 && kill(witness->pid, SIGKILL) == 0)
+        waitpid(witness->pid, NULL, 0);
+}
+
+static bool reached_command(const struct witness *witness, int number, pid_t child)
+{
+    bool seen = false;
+    if (send(witness->socket, &number, sizeof number, MSG_NOSIGNAL) < 0 ||
+        recv(witness->socket, &seen, sizeof seen, 0) <= 0 || !seen)
+        return false;
+    take_signal(number, 0); /* the group's copy, if the first was for `record` alone */
+    return getpgid(child) == getpgrp();
+}
+
 /* A terminal signals the whole foreground group, and a second Ctrl-C would make mpirun give up its ranks. Only a
  * hang-up goes to a session's leader alone. */
 static bool needs_forwarding(const siginfo_t *signal, pid_t child)
 {
     if (signal->si_code == SI_KERNEL)
         return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid());
-    return signal->si_signo != SIGCHLD && signal->si_pid != child;
+    return signal->si_pid != child;
 }
 
 struct sw_error *sw_command_run(char **command, int *status)
@@ -91,12 +153,15 @@ struct sw_error *sw_command_run(char **command, int *status)
     sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
 
+    struct witness witness = summon_witness();
     pid_t child = spawn(command, &inherited);
     struct sw_error *error = child < 0 ? sw_error_new("%s: cannot run it: %s", command[0], strerror(errno)) : NULL;
     siginfo_t signal;
     while (!error && waitpid(child, status, WNOHANG) == 0)
-        if (sigwaitinfo(&signals, &signal) > 0 && needs_forwarding(&signal, child))
+        if (sigwaitinfo(&signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
+            !reached_command(&witness, signal.si_signo, child) && needs_forwarding(&signal, child))
             kill(child, signal.si_signo);
+    dismiss(&witness);
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
         /* These were meant for the command. */
     }

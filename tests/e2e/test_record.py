@@ -2,6 +2,8 @@
 import os
 import signal
 import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -94,6 +96,20 @@ def test_signals_are_passed_on(number):
         process.stdout.readline()
         process.send_signal(number)
         assert process.wait(20) == 7
+
+
+def test_a_signal_to_the_whole_group_arrives_once():
+    counter = ("import signal as s; s.pthread_sigmask(s.SIG_BLOCK, [s.SIGTERM]); print(flush=True); "
+               "s.sigwait([s.SIGTERM]); print('again' if s.sigtimedwait([s.SIGTERM], 0.5) else 'once')")
+    with subprocess.Popen([STALLWATCH, "record", sys.executable, "-c", counter], stdout=subprocess.PIPE,
+                          start_new_session=True) as process:
+        process.stdout.readline()
+        # Held back, so that a second copy could not merge with the first.
+        process.send_signal(signal.SIGSTOP)
+        os.killpg(process.pid, signal.SIGTERM)
+        time.sleep(0.1)
+        process.send_signal(signal.SIGCONT)
+        assert process.communicate(timeout=20)[0] == b"once\n"
 
 
 @pytest.mark.parametrize("how", ["preloaded", "linked"])
