@@ -25,10 +25,18 @@ static const char *obstacle(FILE *file)
     return "is statically linked, so the collector cannot be preloaded; link it dynamically";
 }
 
+/* As env, srun and Open MPI take it, or as Hydra does. */
+static bool sets_preload(char **word)
+{
+    if (strstr(*word, "LD_PRELOAD="))
+        return true;
+    return (strcmp(*word, "-genv") == 0 || strcmp(*word, "-env") == 0) && word[1] && strcmp(word[1], "LD_PRELOAD") == 0;
+}
+
 char *sw_diagnose_silence(char **command)
 {
     for (char **word = command; *word; word++) {
-        if (strncmp(*word, "LD_PRELOAD", strlen("LD_PRELOAD")) == 0 && strcmp(*word, "LD_PRELOAD") != 0)
+        if (sets_preload(word))
             return sw_strdup("the command replaces LD_PRELOAD; set that variable before 'stallwatch record' instead");
         SW_AUTOFREE char *path = sw_command_find(*word);
         FILE *file = path ? fopen(path, "rbe") : NULL;
@@ -38,6 +46,6 @@ char *sw_diagnose_silence(char **command)
         if (reason)
             return sw_format("%s %s", path, reason);
     }
-    return sw_strdup("no process called MPI through a shared library (an MPI that is linked statically cannot be "
-                     "traced, and a container or wrapper must pass on LD_PRELOAD and the STALLWATCH_ variables)");
+    return sw_strdup("no process called MPI_Init through a shared library (an MPI that is linked statically cannot "
+                     "be traced, and a container or wrapper must pass on LD_PRELOAD and the STALLWATCH_ variables)");
 }

@@ -133,6 +133,12 @@ def test_it_says_why_nothing_was_recorded():
     assert os.listdir() == []
 
 
+@pytest.mark.parametrize("mpi, flags", [(OPENMPI, ["-x", "LD_PRELOAD=libm.so.6"]),
+                                        (MPICH, ["-genv", "LD_PRELOAD", "libm.so.6"])])
+def test_it_says_when_the_launcher_replaced_the_collector(mpi, flags):
+    assert "the command replaces LD_PRELOAD" in mpi.record(1, *flags, "true").stderr
+
+
 @each_mpi
 def test_two_launches_and_two_singletons_are_four_jobs(mpi):
     launch, alone = (" ".join(map(str, words)) for words in (mpi.command(2, *ring(mpi)), ring(mpi)))
