@@ -115,8 +115,9 @@ static struct sw_error *record(const struct options *options, int *status)
     SW_TRY(sw_environment_preload(libraries, options->io));
     __attribute__((cleanup(sw_destination_release))) struct sw_destination destination = {0};
     SW_TRY(sw_destination_prepare(options->output, options->force, &destination));
-    sw_environment_direct(destination.prefix);
-    SW_TRY(sw_command_run(options->command, status));
+    setenv(SW_ENV_OUTPUT, destination.prefix, 1);
+    __attribute__((cleanup(sw_paths_release))) sw_paths command = sw_openmpi_export(options->command);
+    SW_TRY(sw_command_run(command.at, status));
     complete_trace(&destination, options);
     return NULL;
 }

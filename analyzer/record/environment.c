@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "launch/settings.h"
 #include "record/record.h"
 
 static void append(const char *name, const char *separator, const char *item)
@@ -32,18 +31,4 @@ struct sw_error *sw_environment_preload(const char *libraries, bool io)
     /* A program built with AddressSanitizer refuses to start after any preloaded library. */
     append("ASAN_OPTIONS", ":", "verify_asan_link_order=0");
     return NULL;
-}
-
-void sw_environment_direct(const char *prefix)
-{
-    static const char *const travelling[] = {"LD_PRELOAD", SW_ENV_OUTPUT, SW_ENV_CLOCK, SW_ENV_CHECK_STACKS};
-    setenv(SW_ENV_OUTPUT, prefix, 1);
-    /* Hydra and srun take the whole environment along, Open MPI only what it is told to. Its public list rules out
-     * the user's own -x options, so unless that list is in use, this is the one that its --tune files fill. */
-    const char *list =
-        getenv("OMPI_MCA_mca_base_env_list") ? "OMPI_MCA_mca_base_env_list" : "OMPI_MCA_mca_base_env_list_internal";
-    const char *separator = getenv("OMPI_MCA_mca_base_env_list_delimiter");
-    for (size_t i = 0; i < SW_COUNT(travelling); i++)
-        if (getenv(travelling[i]))
-            append(list, separator ? separator : ";", travelling[i]);
 }

@@ -25,8 +25,10 @@ void sw_destination_release(struct sw_destination *destination);
 /* environment.c */
 /* Puts the collector, which is in the folder `libraries`, into this process's LD_PRELOAD. */
 struct sw_error *sw_environment_preload(const char *libraries, bool io);
-/* Tells the collector where to write, and launchers what to take to other hosts. */
-void sw_environment_direct(const char *prefix);
+
+/* openmpi.c. Makes Open MPI take the collector's variables to other hosts, through the environment or the command.
+ * Returns the words to run, with a NULL at the end. */
+sw_paths sw_openmpi_export(char **command);
 
 /* child.c */
 /* The file that would run as this command, or NULL with errno set. The caller frees it. */

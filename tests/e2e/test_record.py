@@ -156,11 +156,30 @@ def test_a_run_in_which_one_rank_is_not_traced_ends(mpi):
     assert done.stdout == "ring done\n" * 2 and len(process.of("send")) == 10
 
 
+def local_ssh():
+    """Runs the command here, but as bare of environment as on another host."""
+    return script("ssh", 'while [ "${1#-}" != "$1" ]; do shift; done; shift; touch used; '
+                         'exec env -i PATH=/usr/bin:/bin HOME="$HOME" sh -c "$*"')
+
+
+@pytest.mark.parametrize("flags, settings", [(["--mca", "mca_base_env_list", "MINE=kept"], ""),
+                                             (["--tune", "tuning"], ""),
+                                             ([], "# mine\nmca_base_env_list = MINE=kept \n")])
+def test_open_mpi_still_exports_the_users_variables(flags, settings):
+    Path("tuning").write_text("-x MINE=kept\n")
+    os.mkdir(".openmpi")
+    Path(".openmpi/mca-params.conf").write_text(settings)
+    remote = ["--mca", "plm_rsh_agent", local_ssh(), "--host", "other.invalid:2",
+              "--mca", "if_base_do_not_resolve", "1"]
+    rank = script("rank", 'echo "$MINE $#"; exec "$1" "$2"')
+    done = OPENMPI.record(2, *remote, *flags, rank, *ring(OPENMPI), "--tune", env={**os.environ, "HOME": os.getcwd()})
+    assert done.stdout.count("kept 3\n") == 2
+    assert Path("used").exists() and recorded.messages(recorded.read()) == RING
+
+
 @each_mpi
 def test_the_collector_reaches_ranks_that_are_started_through_ssh(mpi):
-    # Runs the command here, but as bare of environment as on another host.
-    ssh = script("ssh", 'while [ "${1#-}" != "$1" ]; do shift; done; shift; touch used; '
-                        'exec env -i PATH=/usr/bin:/bin HOME="$HOME" sh -c "$*"')
+    ssh = local_ssh()
     flags = {OPENMPI: ["--mca", "plm_rsh_agent", ssh, "-x", "UCX_TLS", "--host", "other.invalid:2",
                        "--mca", "if_base_do_not_resolve", "1"],
              MPICH: ["-launcher", "ssh", "-launcher-exec", ssh, "-localhost", "127.0.0.1", "-hosts", "127.0.0.2"]}
