@@ -125,6 +125,9 @@ static void dismiss(const struct witness *witness)
 static bool reached_command(const struct witness *witness, int number, pid_t child)
 {
     bool seen = false;
+    /* A stopped witness would never answer. A second SIGCONT does the command no harm. */
+    if (witness->pid < 0 || kill(witness->pid, SIGCONT) != 0 || number == SIGCONT)
+        return false;
     if (send(witness->socket, &number, sizeof number, MSG_NOSIGNAL) < 0 ||
         recv(witness->socket, &seen, sizeof seen, 0) <= 0 || !seen)
         return false;

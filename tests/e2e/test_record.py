@@ -112,6 +112,20 @@ def test_a_signal_to_the_whole_group_arrives_once():
         assert process.communicate(timeout=20)[0] == b"once\n"
 
 
+def test_a_stopped_group_goes_on_when_record_alone_is_continued():
+    with subprocess.Popen([STALLWATCH, "record", "sh", "-c", "echo; read line; exit 7"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGSTOP)
+        time.sleep(0.1)
+        process.send_signal(signal.SIGCONT)
+        try:
+            process.communicate(b"\n", timeout=20)
+        finally:
+            process.kill()
+        assert process.returncode == 7
+
+
 @pytest.mark.parametrize("how", ["preloaded", "linked"])
 def test_another_mpi_tool_keeps_working(how):
     tool = MPICH.build("libraries.c", "-shared", "-fPIC", "-DTOOL")
