@@ -31,10 +31,11 @@ local function add_parts(wait, list)
   end
   local group = not wait.delay and "delay" or wait.wait == "pair" and "delay_p2p" or "delay_collective"
   local both = "delay_" .. kind .. "_aggregate"
-  list[#list + 1] = sum(both, group, wait.name, "Costs of " .. wait.id .. ".")
+  local aggregate = sum(both, not wait.refines and group or nil, wait.name, "Costs of " .. wait.id .. ".")
+  list[#list + 1], aggregate.part_of = aggregate, wait.id
   part("short_term", "delay_" .. kind, both, "Short-term", "What this delay caused directly.")
   part("long_term", "delay_" .. kind .. "_longterm", both, "Long-term", "What it caused through other waits.")
-  if wait.wait == "pair" then
+  if wait.wait == "pair" and not wait.refines then
     for _, name in ipairs({ "direct", "indirect", "propagating", "terminal" }) do
       local suffix = not name:find("direct") and ABBREVIATED[kind] or kind
       part(name, "mpi_wait_" .. name .. "_" .. suffix, "mpi_wait_" .. name, wait.name, "Of " .. wait.id .. ".")

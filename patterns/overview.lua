@@ -1,4 +1,5 @@
 -- The frame of the report: what the shares are of, the verdict, and notes on how far the trace can be trusted.
+local mpi = require("lib.mpi")
 local words = require("lib.words")
 
 local OVERHEAD_SHARE = 0.02
@@ -49,6 +50,9 @@ local function note_gaps(run, report)
   if unmatched then
     report:note("Partners are missing for " .. unmatched .. "; waiting for those is not counted.")
   end
+  if run.open_calls > 0 then
+    report:note(words.count(run.open_calls, "call") .. " never returned; whom that waited for is not known.")
+  end
   for _, warning in ipairs(run.warnings) do
     report:note(warning)
   end
@@ -61,10 +65,11 @@ local function note_clocks(run, report)
   if not clocks then
     return
   end
-  local text = ("Clocks were corrected by up to %s and %.1f ppm of drift. %s still came before the send"):format(
-    words.time(clocks.largest_offset_seconds), clocks.largest_drift_ppm, words.count(clocks.repairs, "receive"))
+  local text = ("Clocks were corrected by up to %s and %.1f ppm of drift"):format(
+    words.time(clocks.largest_offset_seconds), clocks.largest_drift_ppm)
   if clocks.repairs > 0 then
-    text = text .. ", and moved by up to " .. words.time(clocks.largest_repair_seconds)
+    text = ("%s. %s still came before the send, and moved by up to %s"):format(
+      text, words.count(clocks.repairs, "receive"), words.time(clocks.largest_repair_seconds))
   end
   if clocks.hosts_without_messages > 0 then
     text = text .. ". " .. words.count(clocks.hosts_without_messages, "host") .. " could be aligned only roughly"
@@ -78,7 +83,8 @@ return {
 
   summary = function(results, document)
     local run, outside = results.run, start_and_end(results)
-    local total, waits = math.max(results:total("time") - outside, 0), waiting(results)
+    local total = math.max(results:total("time") - outside, 0)
+    local waits = math.min(waiting(results), results:total("mpi") - outside) -- a flush can lie inside a wait
     document.total_seconds, document.breakdown = total, {}
     document.headline = ("%s: %s%s on %s, %s, %s"):format(run.program ~= "" and run.program or "trace",
       words.count(run.processes, "process", "processes"),
@@ -115,7 +121,7 @@ return {
 
   verdict = function(results, document)
     local count, run = #document.findings, results.run
-    local whole = not run.partial and run.unmatched_receives + run.unmatched_collectives == 0
+    local whole = mpi.is_whole(run)
     document.healthy = count == 0 and whole
     if count > 0 then
       document.verdict = words.count(count, "finding") .. ", by share of all ranks' time:"

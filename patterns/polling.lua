@@ -2,6 +2,7 @@
 -- a wait, and the partner that ended them is its cause.
 
 local BUSY_SHARE = 0.25 -- of the time since the first failed poll; a bare loop spends much of it around the calls
+local PROMPT_SHARE = 0.9 -- if the partner came earlier in that time, the polls waited for the transfer instead
 
 -- By call path, for the polls that have failed since the last success.
 local inside_ns, since_ns = {}, {}
@@ -13,7 +14,8 @@ local function succeed(call, partner, report)
   local path = call.path
   local ns, first_ns = inside_ns[path], since_ns[path]
   inside_ns[path], since_ns[path] = nil, nil
-  if partner and partner.enter_ns > first_ns and ns >= BUSY_SHARE * (call.enter_ns - first_ns) then
+  local span_ns = call.enter_ns - first_ns
+  if partner and partner.enter_ns > first_ns + PROMPT_SHARE * span_ns and ns >= BUSY_SHARE * span_ns then
     report:wait("mpi_poll_wait", call, ns, partner)
   else
     report:add("mpi_poll_wait", path, ns)
@@ -43,7 +45,8 @@ return {
 
   on_completion = function(call, report)
     if inside_ns[call.path] then
-      succeed(call, call.last_send or call.last_receive, report)
+      local send, receive = call.last_send, call.last_receive
+      succeed(call, receive and (not send or receive.enter_ns > send.enter_ns) and receive or send, report)
     end
   end,
 

@@ -1,4 +1,5 @@
 -- What is left of communication and synchronization when all waiting is taken out.
+local mpi = require("lib.mpi")
 local words = require("lib.words")
 
 local FINDING_SHARE = 0.2
@@ -18,7 +19,7 @@ return {
         end
       end
     end
-    if seconds <= FINDING_SHARE * results.total_seconds then
+    if seconds <= FINDING_SHARE * results.total_seconds or not mpi.is_whole(results.run) then
       return
     end
     for _, row in ipairs(results:rows("mpi", math.huge)) do

@@ -17,7 +17,7 @@ local uses = {} -- by name: how many call paths end in the region
 ---@param waiting integer the node of the wait
 ---@return integer
 local function telling_node(results, node, waiting)
-  if not next(uses) then
+  if not uses[results:region(node).name] then
     for other = 0, results.nodes - 1 do
       local name = results:region(other).name
       uses[name] = (uses[name] or 0) + 1

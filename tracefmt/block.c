@@ -1,6 +1,8 @@
 #include "block.h"
 
+#ifndef __clang_analyzer__ /* which takes its NULL checks to mean that we pass NULL */
 #define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 static uint32_t header_checksum(const struct sw_block *block, const uint8_t *bytes)

@@ -70,7 +70,8 @@ static void take_waits(void *context, unsigned index, const struct sw_wait *wait
     const struct analysis *analysis = context;
     struct worker *worker = &analysis->workers.at[index];
     for (const struct sw_wait *wait = waits; wait < waits + count; wait++) {
-        sw_lengths_add(&worker->lengths[wait->metric], wait);
+        if (wait->ns > 0)
+            sw_lengths_add(&worker->lengths[wait->metric], wait);
         if (analysis->causes)
             *SW_PUSH(worker->waits) = *wait;
     }

@@ -77,6 +77,7 @@ json_t *sw_describe_run(const struct sw_roster *roster, const struct sw_replay_c
     set_count(run, "unmatched_sends", counts->unmatched_sends);
     set_count(run, "unmatched_receives", counts->unmatched_receives);
     set_count(run, "unmatched_collectives", counts->unmatched_collectives);
+    set_count(run, "open_calls", counts->open_calls);
     set_count(run, "open_requests", counts->open_requests);
     add_losses(run, roster, counts);
     if (correction)

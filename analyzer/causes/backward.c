@@ -19,7 +19,7 @@ struct pass {
     SW_VEC(struct sw_wait_class) classes;
     struct sw_map class_numbers; /* by metric and node: index + 1 */
     double *costs, *rates;       /* scratch, by class */
-    SW_VEC(uint64_t) wanted;     /* by job: the next link on its critical path */
+    struct sw_leg *legs;         /* by job: where its critical path is */
 };
 
 static int by_size(const void *left, const void *right)
@@ -69,8 +69,8 @@ static double blame(struct pass *pass, const struct sw_link *link, size_t class)
         excess_ns += link->shares[i].ns;
     if (excess_ns <= 0)
         return 0;
-    struct sw_wait_kind kind = pass->causes->kinds[link->metric];
-    double scale = kind.between_two ? fmin(link->ns / excess_ns, 1) : link->ns / excess_ns;
+    bool between_two = pass->causes->kinds[link->metric].between_two;
+    double scale = between_two ? fmin(link->ns / excess_ns, 1) : link->ns / excess_ns;
     for (size_t k = 0; k < classes; k++)
         pass->rates[k] = pass->costs[k] / excess_ns;
     for (const struct sw_share *delay = link->shares; delay < link->shares + link->delays; delay++) {
@@ -83,7 +83,7 @@ static double blame(struct pass *pass, const struct sw_link *link, size_t class)
     sw_claims_expire(claims, link->cause_enter_ns, classes);
     pass->rates[class] += scale;
     if (link->cause_waits_ns > 0)
-        sw_claims_add(claims, link->cause_start_ns, pass->rates, classes, kind.between_two && !kind.aside ? scale : 0);
+        sw_claims_add(claims, link->cause_start_ns, pass->rates, classes, between_two && !link->aside ? scale : 0);
     return scale * link->cause_waits_ns;
 }
 
@@ -130,7 +130,7 @@ static void start_critical_paths(struct pass *pass)
             *last = other;
     }
     SW_EACH (last, lasts) {
-        *SW_PUSH(pass->wanted) = *last ? (*last)->end_link : 0;
+        pass->legs[last - lasts.at] = *last ? (*last)->end : (struct sw_leg){0};
         for (size_t i = 0; *last && i < (*last)->end_stretch.count; i++)
             add_critical(pass, (size_t)(*last - followers), (*last)->end_stretch.at[i].slot,
                          (*last)->end_stretch.at[i].ns);
@@ -148,12 +148,12 @@ static struct sw_error *walk(struct pass *pass)
         if (!link)
             return NULL;
         settle_wait(pass, link);
-        uint64_t *wanted = &pass->wanted.at[job_of(pass, link->location)];
-        if (*wanted != number)
-            continue;
-        for (size_t i = link->delays; i < (size_t)link->delays + link->stretch; i++)
-            add_critical(pass, link->cause, link->shares[i].slot, link->shares[i].ns);
-        *wanted = link->cause_last_link;
+        struct sw_leg *leg = &pass->legs[job_of(pass, link->location)];
+        if (number == leg->wait_link)
+            *leg = (struct sw_leg){link->cause, number, link->cause_last_link};
+        if (link->cause == leg->location && number <= leg->last_link)
+            for (size_t i = link->delays; i < (size_t)link->delays + link->stretch; i++)
+                add_critical(pass, link->cause, link->shares[i].slot, link->shares[i].ns);
     }
 }
 
@@ -185,6 +185,7 @@ struct sw_error *sw_causes_finish(struct sw_causes *causes, take_fn *take, void 
 {
     size_t locations = causes->roster->locations.count;
     struct pass pass = {causes, sw_calloc(locations, sizeof *pass.ledgers)};
+    pass.legs = sw_calloc(causes->roster->members.count, sizeof *pass.legs);
     choose_classes(&pass);
     pass.costs = sw_calloc(pass.classes.count, sizeof *pass.costs);
     pass.rates = sw_calloc(pass.classes.count, sizeof *pass.rates);
@@ -198,6 +199,6 @@ struct sw_error *sw_causes_finish(struct sw_causes *causes, take_fn *take, void 
         sw_claims_release(&ledger->claims);
         SW_FREE(ledger->rows.at, ledger->critical_ns.at);
     }
-    SW_FREE(pass.ledgers, pass.classes.at, pass.class_numbers.entries, pass.costs, pass.rates, pass.wanted.at);
+    SW_FREE(pass.ledgers, pass.classes.at, pass.class_numbers.entries, pass.costs, pass.rates, pass.legs);
     return error;
 }

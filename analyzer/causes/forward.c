@@ -8,6 +8,8 @@ enum { FINALIZE = -1 }; /* in place of a metric: not a wait, but the entry of MP
 struct sw_turn {
     double time_ns;
     const struct sw_wait *wait;
+    struct sw_turn *next; /* one that it helped to cause, and that is taken right after it */
+    bool taken;
 };
 
 struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster *roster,
@@ -18,7 +20,7 @@ struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_roster
     for (size_t i = 0; i < roster->locations.count; i++) {
         struct sw_track *track = &causes->followers[i].track;
         track->timeline = sw_replay_timeline(replay, i);
-        track->at_ns = track->timeline->start_ns;
+        track->at_ns = track->settled_ns = track->timeline->start_ns;
         track->start.enter_ns = -INFINITY;
     }
     return causes;
@@ -33,6 +35,9 @@ void sw_causes_add(struct sw_causes *causes, const struct sw_wait *waits, size_t
         if ((uint32_t)wait->cause.location >= causes->roster->locations.count ||
             wait->cause.location == wait->call.location ||
             (uint32_t)wait->cause.path >= causes->followers[wait->cause.location].track.timeline->slots.count)
+            kept->cause.location = -1;
+        /* What the cause did then is forgotten: the call lasted, and was held, for many rounds after it. */
+        else if (wait->cause.leave_ns < causes->followers[wait->cause.location].track.settled_ns)
             kept->cause.location = -1;
         if ((uint32_t)wait->comm >= causes->roster->comms.count)
             kept->comm = -1;
@@ -113,14 +118,14 @@ static void compare_sides(struct sw_causes *causes, const struct sw_wait *wait, 
     const struct sw_site *call = &wait->call, *cause = &wait->cause;
     struct sw_track *waiter = &causes->followers[call->location].track,
                     *late = &causes->followers[cause->location].track;
-    bool aside = causes->kinds[wait->metric].aside;
+    bool aside = link->aside;
     sw_track_advance(late, cause->enter_ns);
     struct sw_mark own_start = sw_track_last_with(waiter, roster, cause->location, aside, call->enter_ns);
     struct sw_mark start = sw_track_last_with(late, roster, call->location, aside, cause->enter_ns);
     sw_track_since(waiter, &own_start, &causes->own);
     link->cause_waits_ns = sw_track_since(late, &start, &causes->other);
     subtract(causes, late->timeline->slots.at, waiter->timeline->slots.at);
-    sw_track_since(late, &late->last_wait, &causes->stretch);
+    sw_track_take_stretch(late, &causes->stretch);
     link->cause_start_ns = start.before_waits ? nextafter(start.enter_ns, -INFINITY) : start.enter_ns;
     link->cause_enter_ns = cause->enter_ns;
     link->cause_last_link = causes->followers[cause->location].last_link;
@@ -151,11 +156,13 @@ static struct sw_error *link_wait(struct sw_causes *causes, const struct sw_wait
                            .slot = (uint32_t)wait->call.path,
                            .metric = (uint32_t)wait->metric,
                            .cause = (uint32_t)wait->cause.location};
+    /* Other waits may lie inside a region that is no call. */
+    link.aside = causes->kinds[link.metric].aside || !waiter->track.timeline->slots.at[link.slot].is_call;
     sw_track_advance(&waiter->track, wait->call.enter_ns);
     causes->links++;
     if (link.cause != SW_NONE)
         compare_sides(causes, wait, &link);
-    if (!causes->kinds[link.metric].aside) {
+    if (!link.aside) {
         link.own_ns = sw_track_wait(&waiter->track, wait);
         waiter->last_link = link.cause != SW_NONE ? causes->links : waiter->last_link;
     }
@@ -171,11 +178,11 @@ static struct sw_error *link_wait(struct sw_causes *causes, const struct sw_wait
     return NULL;
 }
 
-static void end_path(struct sw_follower *follower, double time_ns, bool finalized)
+static void end_path(const struct sw_causes *causes, struct sw_follower *follower, double time_ns, bool finalized)
 {
     sw_track_advance(&follower->track, time_ns);
-    sw_track_since(&follower->track, &follower->track.last_wait, &follower->end_stretch);
-    follower->end_link = follower->last_link;
+    sw_track_take_stretch(&follower->track, &follower->end_stretch);
+    follower->end = (struct sw_leg){(uint32_t)(follower - causes->followers), causes->links, follower->last_link};
     follower->end_ns = time_ns;
     follower->ended = true;
     follower->finalized = finalized;
@@ -190,12 +197,46 @@ static void note_init_and_finalize(struct sw_causes *causes, struct sw_follower 
         follower->started = true;
         sw_track_advance(track, init->enter_ns);
         track->start = sw_track_mark(track, init, init->leave_ns - init->time_ns, false);
-        track->last_wait = sw_track_mark(track, init, INFINITY, false);
+        sw_track_take_stretch(track, NULL);
     }
     if (!follower->ending && finalize->location >= 0) {
         follower->ending = true;
         *SW_PUSH(causes->waits) = (struct sw_wait){*finalize, .cause.location = -1, .metric = FINALIZE};
     }
+}
+
+/* The turn of the cause's own wait, if that must come first; the cause's follower then lets go of it. */
+static struct sw_turn *turn_before(struct sw_causes *causes, const struct sw_wait *wait)
+{
+    struct sw_follower *cause = wait->cause.location < 0 ? NULL : &causes->followers[wait->cause.location];
+    struct sw_turn *turn = cause && cause->turn ? &causes->turns.at[cause->turn - 1] : NULL;
+    if (!turn || turn->wait->call.enter_ns >= wait->cause.enter_ns)
+        return NULL;
+    cause->turn = 0;
+    return turn;
+}
+
+/* Takes the turns that are due at one time. With a coarse clock, a wait and one that it caused can be among them. */
+static struct sw_error *take_turns(struct sw_causes *causes, size_t first, size_t end)
+{
+    for (size_t i = end; i-- > first;)
+        causes->followers[causes->turns.at[i].wait->call.location].turn = i + 1;
+    for (size_t i = first; i < end; i++) {
+        struct sw_turn *turn = &causes->turns.at[i];
+        if (turn->taken)
+            continue;
+        causes->followers[turn->wait->call.location].turn = 0;
+        for (struct sw_turn *before; (before = turn_before(causes, turn->wait)); turn = before)
+            before->next = turn;
+        for (; turn; turn = turn->next) {
+            turn->taken = true;
+            if (turn->wait->metric == FINALIZE)
+                end_path(causes, &causes->followers[turn->wait->call.location], turn->time_ns, true);
+            else
+                SW_TRY(link_wait(causes, turn->wait));
+        }
+    }
+    return NULL;
 }
 
 struct sw_error *sw_causes_advance(struct sw_causes *causes, double settled_ns)
@@ -209,11 +250,10 @@ struct sw_error *sw_causes_advance(struct sw_causes *causes, double settled_ns)
         if (due_ns(wait) < settled_ns)
             *SW_PUSH(causes->turns) = (struct sw_turn){due_ns(wait), wait};
     SW_SORT(causes->turns, by_turn);
-    SW_EACH (turn, causes->turns) {
-        if (turn->wait->metric == FINALIZE)
-            end_path(&causes->followers[turn->wait->call.location], turn->time_ns, true);
-        else
-            SW_TRY(link_wait(causes, turn->wait));
+    for (size_t first = 0, end = 0; first < causes->turns.count; first = end) {
+        while (end < causes->turns.count && causes->turns.at[end].time_ns == causes->turns.at[first].time_ns)
+            end++;
+        SW_TRY(take_turns(causes, first, end));
     }
     size_t kept = 0;
     SW_EACH (wait, causes->waits)
@@ -225,7 +265,7 @@ struct sw_error *sw_causes_advance(struct sw_causes *causes, double settled_ns)
     for (size_t i = 0; i < locations; i++) {
         struct sw_follower *follower = &causes->followers[i];
         if (settled_ns == INFINITY && !follower->ended)
-            end_path(follower, follower->track.timeline->end_ns, false);
+            end_path(causes, follower, follower->track.timeline->end_ns, false);
         sw_track_settle(&follower->track, causes->settled_ns);
     }
     causes->settled_ns = settled_ns;

@@ -8,17 +8,7 @@ void sw_history_open(struct sw_history *history, uint32_t slot)
     *SW_PUSH(account->versions) = (struct sw_version){history->epoch, account->total_ns};
     account->changed = history->epoch + 1;
     history->versions++;
-    if (history->newest == slot + 1)
-        return;
-    if (account->newer)
-        accounts[account->newer - 1].older = account->older;
-    if (account->older)
-        accounts[account->older - 1].newer = account->newer;
-    if (history->newest)
-        accounts[history->newest - 1].newer = slot + 1;
-    account->older = history->newest;
-    account->newer = 0;
-    history->newest = slot + 1;
+    SW_MAKE_NEWEST(accounts, history->newest, slot + 1);
 }
 
 /* The first version from the epoch on. It is usually one of the last, so the search starts there. */

@@ -15,6 +15,23 @@ struct sw_amount {
 
 typedef SW_VEC(struct sw_amount) sw_amounts;
 
+/* Moves an item to the front of a list that is linked by `newer` and `older`. Links are indices plus 1. */
+#define SW_MAKE_NEWEST(items, newest, link)                                                                            \
+    do {                                                                                                               \
+        __typeof__(*(items)) *item_ = &(items)[(link)-1];                                                              \
+        if ((newest) == (link))                                                                                        \
+            break;                                                                                                     \
+        if (item_->newer)                                                                                              \
+            (items)[item_->newer - 1].older = item_->older;                                                            \
+        if (item_->older)                                                                                              \
+            (items)[item_->older - 1].newer = item_->newer;                                                            \
+        if (newest)                                                                                                    \
+            (items)[(newest)-1].newer = (link);                                                                        \
+        item_->older = (newest);                                                                                       \
+        item_->newer = 0;                                                                                              \
+        (newest) = (link);                                                                                             \
+    } while (0)
+
 struct sw_version {
     uint64_t epoch;
     double before_ns;

@@ -22,19 +22,27 @@ struct sw_link {
     uint32_t location, slot, metric;
     uint32_t cause;   /* a location, or SW_NONE */
     uint32_t delays;  /* first shares: how much longer than the waiter the cause was in each slot */
-    uint32_t stretch; /* then: all that the cause did since its last wait */
+    uint32_t stretch; /* then: what the cause did since its last wait or link */
+    bool aside;
     struct sw_share shares[];
+};
+
+/* A part of the critical path: the stretches of the links that a location caused, back to its own wait. */
+struct sw_leg {
+    uint32_t location;
+    uint64_t last_link, wait_link;
 };
 
 struct sw_follower {
     struct sw_track track;
     uint64_t last_link;
+    size_t turn; /* among those due at one time: its own that is not linked yet, plus 1 */
     bool started, ending;
 
     /* Where a critical path that ends on this location would end, and what leads there. */
     bool ended, finalized;
     double end_ns;
-    uint64_t end_link;
+    struct sw_leg end;
     sw_amounts end_stretch;
 };
 

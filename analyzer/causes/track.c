@@ -4,6 +4,28 @@
 
 enum { WAITING = 0, FIRST_SLOT = 1, SPARE_VERSIONS = 256 };
 
+static inline void add_to_stretch(struct sw_track *track, uint32_t slot, double ns)
+{
+    SW_EXTEND(track->stretch_places, (size_t)slot + 1);
+    if (!track->stretch_places.at[slot]) {
+        *SW_PUSH(track->stretch) = (struct sw_amount){slot, 0};
+        track->stretch_places.at[slot] = (uint32_t)track->stretch.count;
+    }
+    track->stretch.at[track->stretch_places.at[slot] - 1].ns += ns;
+}
+
+void sw_track_take_stretch(struct sw_track *track, sw_amounts *out)
+{
+    if (out)
+        out->count = 0;
+    SW_EACH (amount, track->stretch) {
+        track->stretch_places.at[amount->slot] = 0;
+        if (out && amount->ns > 0)
+            *SW_PUSH(*out) = *amount;
+    }
+    track->stretch.count = 0;
+}
+
 /* Starts two epochs: one before the call's waits, and one after. */
 static void close_mark(struct sw_track *track)
 {
@@ -11,6 +33,7 @@ static void close_mark(struct sw_track *track)
     SW_EACH (wait, track->mark_waits) {
         sw_history_add(&track->history, FIRST_SLOT + wait->slot, -wait->ns);
         sw_history_add(&track->history, WAITING, wait->ns);
+        add_to_stretch(track, wait->slot, -fmin(wait->ns, track->mark_leave_ns - track->mark_enter_ns));
     }
     track->mark_waits.count = 0;
     track->history.epoch++;
@@ -21,8 +44,10 @@ static inline void pass(struct sw_track *track, uint32_t slot, double end_ns)
 {
     if (track->in_mark && end_ns > track->mark_leave_ns)
         close_mark(track);
-    if (slot != SW_NONE)
+    if (slot != SW_NONE) {
         sw_history_add(&track->history, FIRST_SLOT + slot, end_ns - track->at_ns);
+        add_to_stretch(track, slot, end_ns - track->at_ns);
+    }
     track->at_ns = end_ns;
 }
 
@@ -56,7 +81,7 @@ static void tidy(struct sw_track *track)
     SW_VEC(uint64_t) epochs = {0};
     *SW_PUSH(epochs) = 0;
     *SW_PUSH(epochs) = track->start.epoch;
-    *SW_PUSH(epochs) = track->last_wait.epoch;
+
     SW_EACH (marks, track->partners) {
         *SW_PUSH(epochs) = marks->last.epoch;
         *SW_PUSH(epochs) = marks->before.epoch;
@@ -74,6 +99,7 @@ static void tidy(struct sw_track *track)
 void sw_track_settle(struct sw_track *track, double time_ns)
 {
     pass_segments(track, time_ns);
+    track->settled_ns = track->at_ns;
     SW_SHIFT(track->timeline->segments, track->next_segment);
     track->next_segment = 0;
     if (track->history.versions > track->tidy_at)
@@ -126,12 +152,8 @@ double sw_track_wait(struct sw_track *track, const struct sw_wait *wait)
     *SW_PUSH(track->mark_waits) = (struct sw_amount){(uint32_t)call->path, ns};
     SW_EXTEND(track->waiting_ns, (size_t)call->path + 1);
     track->waiting_ns.at[call->path] += ns;
-    if (wait->cause.location >= 0) {
-        double waited_ns = 0;
-        SW_EACH (other, track->mark_waits)
-            waited_ns += other->ns;
-        track->last_wait = sw_track_mark(track, call, call->leave_ns - call->enter_ns - waited_ns, false);
-    }
+    if (wait->cause.location >= 0)
+        sw_track_take_stretch(track, NULL);
     return ns;
 }
 
@@ -151,20 +173,27 @@ struct sw_mark sw_track_last_with(const struct sw_track *track, const struct sw_
         if (partner && (better = improves(&track->partners.at[partner - 1], enter_ns, best)))
             best = better;
     }
-    SW_EACH (circle, track->circles)
+    for (uint32_t next = track->newest_circle; next && track->circles.at[next - 1].marks.last.epoch > best->epoch;) {
+        const struct sw_circle *circle = &track->circles.at[next - 1];
         if ((better = improves(&circle->marks, enter_ns, best)) &&
             sw_roster_comm_contains(roster, circle->comm, roster->locations.at[other].member))
             best = better;
+        next = circle->older;
+    }
     return *best;
 }
 
+/* Also makes the circle the newest. */
 static struct sw_marks *marks_of_circle(struct sw_track *track, const struct sw_roster *roster, uint32_t comm)
 {
-    SW_EACH (circle, track->circles)
-        if (roster->comms.at[circle->comm].circle == roster->comms.at[comm].circle)
-            return &circle->marks;
-    *SW_PUSH(track->circles) = (struct sw_circle){comm};
-    return &track->circles.at[track->circles.count - 1].marks;
+    struct sw_map_entry *entry = sw_map_put(&track->circle_numbers, roster->comms.at[comm].circle, 0);
+    if (!entry->value) {
+        *SW_PUSH(track->circles) = (struct sw_circle){comm};
+        entry->value = track->circles.count;
+    }
+    struct sw_circle *circles = track->circles.at, *circle = &circles[entry->value - 1];
+    SW_MAKE_NEWEST(circles, track->newest_circle, (uint32_t)entry->value);
+    return &circle->marks;
 }
 
 static struct sw_marks *marks_of_partner(struct sw_track *track, int32_t other, bool aside)
@@ -190,6 +219,6 @@ void sw_track_meet(struct sw_track *track, const struct sw_roster *roster, int32
 void sw_track_release(struct sw_track *track)
 {
     sw_history_release(&track->history);
-    SW_FREE(track->mark_waits.at, track->waiting_ns.at, track->partner_numbers.entries, track->partners.at,
-            track->circles.at);
+    SW_FREE(track->stretch.at, track->stretch_places.at, track->circle_numbers.entries, track->mark_waits.at,
+            track->waiting_ns.at, track->partner_numbers.entries, track->partners.at, track->circles.at);
 }

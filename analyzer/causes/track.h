@@ -21,6 +21,7 @@ struct sw_marks {
 
 struct sw_circle {
     uint32_t comm;
+    uint32_t newer, older; /* by their last marks; plus 1 */
     struct sw_marks marks;
 };
 
@@ -28,7 +29,7 @@ struct sw_track {
     struct sw_timeline *timeline;
     struct sw_history history; /* slot 0 is all waiting; the location's slots follow */
     size_t next_segment, tidy_at;
-    double at_ns;
+    double at_ns, settled_ns;
 
     bool in_mark; /* the history is at the entry of a marked call, */
     double mark_enter_ns, mark_leave_ns;
@@ -36,10 +37,15 @@ struct sw_track {
     double waited_until_ns;
     SW_VEC(double) waiting_ns; /* by slot */
 
-    struct sw_mark start, last_wait;
+    sw_amounts stretch;              /* time by slot since the last wait, less what has been taken */
+    SW_VEC(uint32_t) stretch_places; /* by slot: index + 1 */
+
+    struct sw_mark start;
     struct sw_map partner_numbers; /* by location: index + 1 */
     SW_VEC(struct sw_marks) partners;
+    struct sw_map circle_numbers; /* likewise */
     SW_VEC(struct sw_circle) circles;
+    uint32_t newest_circle; /* plus 1 */
 };
 
 /* Moves on to that time, if it has not passed it. */
@@ -49,6 +55,9 @@ void sw_track_settle(struct sw_track *track, double time_ns);
 
 /* What the location has done since the mark, by slot, leaving out waits. Returns the sum of the waits. */
 double sw_track_since(const struct sw_track *track, const struct sw_mark *mark, sw_amounts *out);
+
+/* Moves the stretch to `out`, or with NULL drops it. */
+void sw_track_take_stretch(struct sw_track *track, sw_amounts *out);
 
 /* Marks the call that the track has been advanced to. */
 struct sw_mark sw_track_mark(struct sw_track *track, const struct sw_site *call, double tail_ns, bool before_waits);

@@ -63,12 +63,12 @@ static struct sw_error *end_round(void *context, double settled_ns)
     return NULL;
 }
 
-static struct sw_error *gather(struct sw_replay *replay, struct gathering gathering)
+static struct sw_error *gather(struct sw_replay *replay, struct gathering gathering, struct sw_replay_counts *counts)
 {
     gathering.workers = sw_replay_workers(replay);
     gathering.edges = sw_calloc(gathering.workers, sizeof *gathering.edges);
     struct sw_sink sink = {&gathering, 1 << SW_ON_receive | 1 << SW_ON_collective, take_batch, end_round};
-    struct sw_error *error = sw_replay_run(replay, &sink, &(struct sw_replay_counts){0});
+    struct sw_error *error = sw_replay_run(replay, &sink, counts);
     for (unsigned i = 0; i < gathering.workers; i++)
         free(gathering.edges[i].at);
     free(gathering.edges);
@@ -81,11 +81,14 @@ struct sw_error *sw_clocks_correct(struct sw_roster *roster, struct sw_calltree 
 {
     *out = (struct sw_correction){roster->hosts.keys.count};
     struct sw_error *error = NULL;
-    if (out->hosts > 1) {
-        sw_align_starts(roster);
+    struct sw_replay_counts counts = {0};
+    /* In a dense trace, even a small error of the wall clocks can put a send too many rounds after its receive. */
+    for (int attempt = 0; out->hosts > 1 && !error && attempt < (counts.unmatched_receives ? 2 : 1); attempt++) {
+        *out = (struct sw_correction){out->hosts};
+        sw_align_starts(roster, attempt == 0);
         sw_roster_zero_clocks(roster);
         struct sw_fit fit = {roster, sw_roster_span_ns(roster)};
-        error = gather(sw_replay_new(roster, tree, cube, opts), (struct gathering){.fit = &fit});
+        error = gather(sw_replay_new(roster, tree, cube, opts), (struct gathering){.fit = &fit}, &counts);
         sw_fit_apply(&fit, out);
         sw_roster_zero_clocks(roster);
         const struct sw_clock *first = &roster->members.at[0].clock;
@@ -94,7 +97,7 @@ struct sw_error *sw_clocks_correct(struct sw_roster *roster, struct sw_calltree 
     }
     if (!error) {
         struct sw_logical_clock logical = {roster};
-        error = gather(sw_replay_new(roster, tree, cube, opts), (struct gathering){.logical = &logical});
+        error = gather(sw_replay_new(roster, tree, cube, opts), (struct gathering){.logical = &logical}, &counts);
         sw_logical_clock_apply(&logical, out);
     }
     return error;

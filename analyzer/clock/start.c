@@ -30,22 +30,24 @@ static double init_end_ns(struct sw_decoder *decoder, const struct sw_member *me
     return end_ns;
 }
 
-void sw_align_starts(struct sw_roster *roster)
+void sw_align_starts(struct sw_roster *roster, bool by_wall_clocks)
 {
     struct sw_decoder *decoder = sw_decoder_new(1);
-    SW_VEC(double) shifts = {0}; /* by host; they are numbered in the order of their first members */
+    SW_AUTOFREE double *shifts = sw_calloc(roster->hosts.keys.count, sizeof *shifts);
+    size_t hosts = 0; /* they are numbered in the order of their first members */
     const struct sw_member *first = &roster->members.at[0];
     double first_init_ns = init_end_ns(decoder, first);
     SW_EACH (member, roster->members) {
-        if (member->host < shifts.count)
+        if (member->host < hosts)
             continue;
-        bool anchored = member->info->epoch_ns && first->info->epoch_ns;
+        bool anchored = by_wall_clocks && member->info->epoch_ns && first->info->epoch_ns;
         double by_anchor_ns = anchored ? (double)((long double)member->info->epoch_ns - first->info->epoch_ns) : 0;
         double by_init_ns = member->info->job == first->info->job ? first_init_ns - init_end_ns(decoder, member) : NAN;
-        *SW_PUSH(shifts) = fabs(by_init_ns - by_anchor_ns) > INIT_SPREAD_NS ? by_init_ns : by_anchor_ns;
+        shifts[hosts++] =
+            fabs(by_init_ns - by_anchor_ns) > (by_wall_clocks ? INIT_SPREAD_NS : 0) ? by_init_ns : by_anchor_ns;
     }
     SW_EACH (member, roster->members)
-        member->clock.offset_ns += shifts.at[member->host];
-    free(shifts.at);
+        member->clock.offset_ns += shifts[member->host];
+
     sw_decoder_free(decoder);
 }

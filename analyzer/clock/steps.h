@@ -14,8 +14,8 @@ struct sw_edge {
 
 typedef SW_VEC(struct sw_edge) sw_edges;
 
-/* start.c: aligns the hosts roughly, by their wall clocks or by the end of MPI_Init. */
-void sw_align_starts(struct sw_roster *roster);
+/* start.c: aligns the hosts roughly, by the end of MPI_Init, or by their wall clocks if allowed and plausible. */
+void sw_align_starts(struct sw_roster *roster, bool by_wall_clocks);
 
 /* fit.c: an offset and a drift for each host, from the quickest edges between hosts. */
 struct sw_fit {

@@ -1,12 +1,10 @@
 /* Loads a location's chunks and does once for each shape what would otherwise be done for each event. */
 #include "replay/state.h"
 
-static uint64_t channel_name(uint32_t kind, uint32_t scope) { return sw_pair(kind, scope); }
-
 static int64_t *count_of(const struct sw_location *location, enum sw_channel_kind kind, const struct sw_shape *shape)
 {
     uint64_t envelope = kind == SW_CHANNEL_COLLECTIVE ? 0 : sw_pair((uint32_t)shape->peer, (uint32_t)shape->tag);
-    uint64_t found = sw_map_get(&location->channels, channel_name(kind, shape->scope), envelope);
+    uint64_t found = sw_map_get(&location->channels, sw_pair(kind, shape->scope), envelope);
     return found ? &location->counts.at[found - 1] : NULL;
 }
 
@@ -57,7 +55,7 @@ static void load_counts(struct sw_location *location)
     for (const struct sw_channel *channel = chunk->channels; channel < chunk->channels + chunk->channel_count;
          channel++) {
         *SW_PUSH(location->counts) = (int64_t)(channel->count & INT64_MAX / 2);
-        sw_map_put(&location->channels, channel_name(channel->kind, channel->scope),
+        sw_map_put(&location->channels, sw_pair(channel->kind, channel->scope),
                    sw_pair((uint32_t)channel->peer, (uint32_t)channel->tag))
             ->value = location->counts.count;
     }
@@ -68,9 +66,9 @@ void sw_forget_receive_counts(struct sw_location *location)
     if (!location->actor->member->info->damaged_blocks)
         return; /* nothing is lost: the request just never ended */
     location->actor->after_loss = true;
-    SW_MAP_EACH (entry, location->channels)
-        if (entry->a >> 32 == SW_CHANNEL_RECV)
-            location->counts.at[entry->value - 1] = -1;
+    for (size_t i = 0; i < location->counts.count; i++)
+        if (location->chunk.channels[i].kind == SW_CHANNEL_RECV)
+            location->counts.at[i] = -1;
 }
 
 static bool find_later_outcome(const struct sw_location *location, uint32_t request, uint64_t time,

@@ -216,6 +216,22 @@ void sw_mail_arrival(struct sw_worker *worker, const struct sw_arrival *arrival)
     *SW_PUSH(worker->outbox[owner].arrivals) = *arrival;
 }
 
+/* Whether a member that is still missing can come, after answer() has seated the others. */
+static bool expects_more(const struct sw_worker *worker, uint32_t comm)
+{
+    const struct sw_roster *roster = worker->replay->roster;
+    size_t position = 0;
+    for (size_t side = 0; side < 2 && roster->comms.at[comm].parties[side] != SW_NONE; side++) {
+        const struct sw_party *party = &roster->parties.at[roster->comms.at[comm].parties[side]];
+        for (uint32_t rank = 0; rank < party->size; rank++, position++) {
+            uint32_t member = sw_roster_member(roster, party->job, party->ranks[rank]);
+            if (!worker->seats.at[position] && member != SW_NONE && !worker->replay->actors[member].finished)
+                return true;
+        }
+    }
+    return false;
+}
+
 void sw_expire_instances(struct sw_worker *worker, double horizon_ns)
 {
     SW_EACH (instance, worker->instances) {
@@ -224,9 +240,13 @@ void sw_expire_instances(struct sw_worker *worker, double horizon_ns)
             const struct sw_arrival *arrival = &instance->arrivals.at[i];
             overdue = !arrival->is_access && !arrival->answered && arrival->end_ns < horizon_ns;
         }
-        if (instance->members && horizon_ns == INFINITY)
-            close_instance(worker, instance);
-        else if (overdue)
+        if (overdue && horizon_ns < INFINITY)
             answer(worker, instance, horizon_ns);
+        const struct sw_arrival *first = instance->arrivals.at;
+        if (instance->members && (horizon_ns == INFINITY || (overdue && !expects_more(worker, first->comm)))) {
+            sw_map_erase(&worker->instance_numbers,
+                         sw_map_put(&worker->instance_numbers, first->comm, (uint64_t)first->number));
+            close_instance(worker, instance);
+        }
     }
 }

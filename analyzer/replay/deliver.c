@@ -170,18 +170,21 @@ void sw_deliver_calls(struct sw_location *location, double frontier_ns, double h
 {
     struct sw_worker *worker = location->actor->worker;
     size_t calls = 0, steps = 0, raws = 0;
+    if (!location->calls.count)
+        return;
+    SW_RESERVE(location->steps, 1);
     worker->batch->location = location->index;
     for (; calls < location->calls.count; calls++) {
         const struct sw_call *call = &location->calls.at[calls];
-        const struct sw_step *first = call->steps ? location->steps.at + steps : NULL;
+        const struct sw_step *first = location->steps.at + steps;
         if (call->is_raw) {
             EMIT(worker, event, location->raws.at[raws]);
             raws++;
             continue;
         }
-        if (first && call->leave_ns >= horizon_ns && !is_ready(location->actor, call, first, frontier_ns))
+        if (call->leave_ns >= horizon_ns && !is_ready(location->actor, call, first, frontier_ns))
             break;
-        deliver_call(location, call, first ? first : &(struct sw_step){0});
+        deliver_call(location, call, first);
         steps += call->steps;
     }
     flush(worker);

@@ -14,6 +14,12 @@ static inline enum verdict compare(const struct sw_send_mail *send, const struct
     return send->number == receive->number ? MATCH : RECEIVE_IS_ORPHAN;
 }
 
+static void give_up(struct sw_worker *worker, const struct sw_send_mail *send)
+{
+    sw_mail_answer(worker, send->from, send->transfer, &SW_NO_SITE);
+    worker->counts.unmatched_sends += send->tag >= 0;
+}
+
 enum { SEND_USED = 1, RECEIVE_USED = 2 };
 
 /* Lets the two meet, and returns which of them are used up. The receive's `site` is its own until now. */
@@ -21,8 +27,7 @@ static inline unsigned meet(struct sw_worker *worker, const struct sw_send_mail 
 {
     enum verdict verdict = compare(send, receive);
     if (SW_UNLIKELY(verdict == SEND_IS_ORPHAN)) {
-        sw_mail_answer(worker, send->from, send->transfer, &SW_NO_SITE);
-        worker->counts.unmatched_sends += send->tag >= 0;
+        give_up(worker, send);
         return SEND_USED;
     }
     receive->answered = true;
@@ -75,6 +80,10 @@ void sw_take_send(struct sw_worker *worker, const struct sw_send_mail *mail)
             sw_transfer_drop(actor, ref);
         }
     }
+    if (!(used & SEND_USED) && actor->finished) {
+        give_up(worker, mail);
+        used = SEND_USED;
+    }
     if (!(used & SEND_USED)) {
         uint32_t number = actor->free_send;
         if (number) {
@@ -107,6 +116,11 @@ void sw_post_receive(struct sw_location *location, uint32_t ref, const struct sw
             actor->sends.at[number - 1].next = actor->free_send;
             actor->free_send = number;
         }
+    }
+    if (!(used & RECEIVE_USED) && actor->worker->replay->actors[receive->member].silent) {
+        receive->site.location = -1;
+        receive->answered = true;
+        used = RECEIVE_USED;
     }
     if (!(used & RECEIVE_USED)) {
         receive->holders++;

@@ -195,6 +195,8 @@ static void resume(struct sw_location *location)
 static void finish(struct sw_location *location)
 {
     double end_ns = location->lost ? location->now_ns : time_of(location, location->place->thread->last_time);
+    location->actor->worker->counts.open_calls += location->open_calls > 0;
+    location->actor->finished = ++location->actor->finished_threads == location->actor->member->info->thread_count;
     while (location->stack.count)
         leave(location, fmax(end_ns, top_frame(location)->enter_ns));
     if (location->pending.count)
@@ -258,27 +260,42 @@ static void read_location(struct sw_location *location, double frontier_ns)
     }
 }
 
+struct turn {
+    double time_ns;
+    struct sw_location *location;
+};
+
+static bool comes_first(const struct turn *a, const struct turn *b)
+{
+    return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->location < b->location;
+}
+
+static void sift_down(struct turn *heap, size_t count, size_t i)
+{
+    struct turn moved = heap[i];
+    for (size_t child; (child = 2 * i + 1) < count; i = child) {
+        child += child + 1 < count && comes_first(&heap[child + 1], &heap[child]);
+        if (!comes_first(&heap[child], &moved))
+            break;
+        heap[i] = heap[child];
+    }
+    heap[i] = moved;
+}
+
 /* Threads share their process's channels and requests, so their calls are read in the order they began. */
 static void read_interleaved(struct sw_location *locations, size_t count, double frontier_ns)
 {
-    SW_VEC(struct sw_location *) active = {0};
-    for (size_t i = 0; i < count; i++)
-        if (next_time(&locations[i]) < frontier_ns)
-            *SW_PUSH(active) = &locations[i];
-    while (active.count) {
-        size_t first = 0;
-        double first_ns = INFINITY, second_ns = INFINITY;
-        for (size_t i = 0; i < active.count; i++) {
-            double time_ns = next_time(active.at[i]);
-            second_ns = fmin(second_ns, fmax(first_ns, time_ns));
-            first = time_ns < first_ns ? i : first;
-            first_ns = fmin(first_ns, time_ns);
-        }
-        read_location(active.at[first], fmin(nextafter(second_ns, INFINITY), frontier_ns));
-        if (next_time(active.at[first]) >= frontier_ns)
-            active.at[first] = active.at[--active.count];
+    SW_AUTOFREE struct turn *heap = sw_calloc(count, sizeof *heap);
+    for (size_t i = count; i-- > 0;) {
+        heap[i] = (struct turn){next_time(&locations[i]), &locations[i]};
+        sift_down(heap, count, i);
     }
-    free(active.at);
+    while (heap[0].time_ns < frontier_ns) {
+        double second_ns = fmin(heap[1].time_ns, heap[count > 2 ? 2 : 1].time_ns);
+        read_location(heap[0].location, fmin(nextafter(second_ns, INFINITY), frontier_ns));
+        heap[0].time_ns = next_time(heap[0].location);
+        sift_down(heap, count, 0);
+    }
 }
 
 void sw_read_actor(struct sw_actor *actor, double frontier_ns)

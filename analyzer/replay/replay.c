@@ -157,6 +157,9 @@ static bool run_round(struct sw_worker *worker, size_t round)
         return false;
     if (round < replay->frontiers.count)
         take_mail(worker, frontier_of(replay, round), horizon_of(replay, round));
+    EACH_ACTOR (actor, worker)
+        if (actor->finished && !actor->silent)
+            actor->silent = true;
     if (round > 0 && worker->index == 0)
         worker->error = end_round(replay, round - 1);
     sw_barrier_wait(&replay->barrier);
@@ -220,6 +223,7 @@ struct sw_error *sw_replay_run(struct sw_replay *replay, const struct sw_sink *s
         counts->unmatched_receives += worker->counts.unmatched_receives;
         counts->collectives += worker->counts.collectives;
         counts->unmatched_collectives += worker->counts.unmatched_collectives;
+        counts->open_calls += worker->counts.open_calls;
         counts->open_requests += worker->counts.open_requests;
         counts->damaged_chunks += worker->counts.damaged_chunks;
         counts->lost_events += worker->counts.lost_events;

@@ -58,7 +58,7 @@ struct sw_replay_opts {
 struct sw_replay_counts {
     uint64_t messages, unmatched_sends, unmatched_receives;
     uint64_t collectives, unmatched_collectives; /* calls, not instances */
-    uint64_t open_requests, damaged_chunks, lost_events;
+    uint64_t open_calls, open_requests, damaged_chunks, lost_events;
 };
 
 /* The tree has been built in the cube, and gains the gaps. */

@@ -142,11 +142,19 @@ double sw_roster_span_ns(const struct sw_roster *roster)
 /* Ticks count from the earliest, because a double cannot hold nanoseconds since 1970. */
 static void set_origins(struct sw_roster *roster)
 {
-    uint64_t origin = UINT64_MAX;
-    SW_EACH (place, roster->locations)
-        origin = SW_MIN(origin, place->thread->chunks[0].first_time);
-    SW_EACH (member, roster->members)
-        member->clock.origin = origin;
+    uint64_t ticks = 0, rate = 0;
+    SW_EACH (place, roster->locations) {
+        uint64_t own_ticks = place->thread->chunks[0].first_time;
+        uint64_t own_rate = roster->members.at[place->member].info->def.ticks_per_second;
+        if (!rate || (unsigned __int128)own_ticks * rate < (unsigned __int128)ticks * own_rate) {
+            ticks = own_ticks;
+            rate = own_rate;
+        }
+    }
+    SW_EACH (member, roster->members) {
+        unsigned __int128 scaled = (unsigned __int128)ticks * member->info->def.ticks_per_second;
+        member->clock.origin = rate ? (uint64_t)(scaled / rate) : 0;
+    }
 }
 
 struct sw_roster *sw_roster_new(const struct sw_trace *trace)

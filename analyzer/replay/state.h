@@ -166,6 +166,9 @@ struct sw_actor {
     struct sw_worker *worker;
     uint32_t index;
     bool after_loss;
+    size_t finished_threads;
+    bool finished;                      /* set in the first phase, so others may read it in the second; */
+    bool silent;                        /* and the other way round: all its sends have been taken */
     SW_VEC(struct sw_request) requests; /* by id */
     SW_VEC(struct sw_transfer) transfers;
     uint32_t free_transfer;      /* plus 1 */

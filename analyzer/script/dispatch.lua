@@ -60,7 +60,8 @@ local function new_report(desk, catalogue)
 
   function methods.wait(_, id, call, ns, cause)
     local number = waits[id] or refuse(id)
-    if ns <= 0 then
+    -- A member that ties with the last has not waited, but has met the others all the same.
+    if ns <= 0 and not (ns == 0 and reaches[id] == "all" and cause and cause.location ~= call.location) then
       return
     elseif call.location ~= desk.batch.location then
       error("the waiting call must be a record of this location", 0)

@@ -69,6 +69,10 @@ local function add_metrics(catalogue, loaded, list)
     metric.by_user = not loaded.built_in
     if not metric.id:find("^[%a_][%w_]*$") then
       error(("the id '%s' may only have letters, digits and _"):format(metric.id), 0)
+    elseif catalogue.by_id[metric.id] and catalogue.by_id[metric.part_of] then
+      local other = catalogue.by_id[metric.id]
+      sandbox.running = other.by_user and other.path or catalogue.by_id[metric.part_of].path
+      error(("the id %s is needed for the causes of %s, but is taken"):format(metric.id, metric.part_of), 0)
     elseif catalogue.by_id[metric.id] then
       error(("%s is already defined in %s"):format(what, catalogue.by_id[metric.id].path), 0)
     elseif not UNITS[metric.unit] then
@@ -92,6 +96,8 @@ local function arrange(catalogue)
     sandbox.running = metric.path
     if metric.parent and not parent then
       error(("metric %s: there is no parent '%s'; see 'stallwatch patterns'"):format(metric.id, metric.parent), 0)
+    elseif parent and parent.sum and metric.by_user and not parent.by_user then
+      error(("metric %s: %s is the sum of its built-in parts; choose one of those"):format(metric.id, parent.id), 0)
     elseif parent and parent.unit ~= metric.unit then
       error(("metric %s is in %s, but its parent in %s"):format(metric.id, metric.unit, parent.unit), 0)
     end
@@ -112,6 +118,20 @@ local function arrange(catalogue)
     assert(metric.number, ("metric %s is its own ancestor"):format(metric.id))
   end
   catalogue.metrics = ordered
+end
+
+---A wait below another wait is a part of that one, and must not count a second time.
+---@param catalogue sw.Catalogue
+local function mark_refinements(catalogue)
+  for _, metric in ipairs(catalogue.metrics) do
+    local above = metric.wait and catalogue.by_id[metric.parent]
+    for _ = 1, above and #catalogue.metrics or 0 do -- a cycle is reported later
+      if above and above.wait then
+        metric.aside, metric.refines = true, true
+      end
+      above = above and catalogue.by_id[above.parent]
+    end
+  end
 end
 
 ---@param file {path: string, text: string, built_in: boolean}
@@ -148,6 +168,7 @@ function registry.load(sources)
       add_metrics(catalogue, loaded, type(loaded.pattern.metrics) == "table" and loaded.pattern.metrics or {})
     end
   end
+  mark_refinements(catalogue)
   -- A function defines metrics from those of all other patterns.
   for _, loaded in ipairs(catalogue.patterns) do
     sandbox.running = loaded.path

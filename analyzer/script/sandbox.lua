@@ -37,7 +37,32 @@ end
 ---@type table<string, table>
 local modules = {}
 
+local function in_order(a, b)
+  if type(a) ~= type(b) then
+    return type(a) < type(b)
+  end
+  return type(a) == "boolean" and (b and not a) or (type(a) == "number" or type(a) == "string") and a < b
+end
+
+---LuaJIT's own order differs from one state to the next.
+---@param map table
+---@return fun(): any, any
+local function sorted_pairs(map)
+  local keys, i = {}, 0
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, in_order)
+  return function()
+    repeat
+      i = i + 1
+    until keys[i] == nil or rawget(map, keys[i]) ~= nil
+    return keys[i], map[keys[i]]
+  end
+end
+
 local globals = {
+  pairs = sorted_pairs,
   math = sandbox.read_only(without(math, "random randomseed"), "math"),
   string = sandbox.read_only(without(string, "dump"), "string"),
   table = sandbox.read_only(table, "table"),
@@ -52,7 +77,7 @@ local globals = {
     io.stderr:write(table.concat(words, "\t") .. "\n")
   end,
 }
-for name in ("assert error ipairs next pairs pcall select setmetatable tonumber tostring type unpack"):gmatch("%S+") do
+for name in ("assert error ipairs pcall select setmetatable tonumber tostring type unpack"):gmatch("%S+") do
   globals[name] = _G[name]
 end
 

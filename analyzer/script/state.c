@@ -20,6 +20,7 @@ enum { DEEPEST_VALUE = 32 };
 
 static const char host_key = 0;
 
+// NOLINTBEGIN(misc-no-recursion): our own values are shallow, and Lua's are cut at DEEPEST_VALUE
 static void push_json(lua_State *lua, const json_t *value)
 {
     const char *key;
@@ -89,6 +90,8 @@ static json_t *pop_json(lua_State *lua, int depth)
     lua_pop(lua, 1);
     return value;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 static struct sw_error *take_error(lua_State *lua)
 {

@@ -40,6 +40,13 @@ function mpi.late_sender_ns(call, send)
   return math.min(send.enter_ns, call.leave_ns) - call.enter_ns
 end
 
+---Whether the trace shows every call's end and partner, so that what is not waiting is known to be something else.
+---@param run table
+---@return boolean
+function mpi.is_whole(run)
+  return not run.partial and run.unmatched_receives + run.unmatched_collectives + run.open_calls == 0
+end
+
 ---How long a member was in a collective before the partner came; 0 or less if it was not.
 ---@param member sw.Collective
 ---@param partner sw.Site?

@@ -103,6 +103,7 @@
 ---@field part string? built-in: what the search for causes puts here,
 ---@field part_of string? and for which wait
 ---@field by_user boolean? set by the host
+---@field refines boolean? set by the host: the wait lies below another
 
 ---@class sw.Row
 ---@field node integer

@@ -44,7 +44,7 @@ def test_the_manuals_pattern_runs_as_printed_and_gets_causes_and_a_finding():
     result = script(*LATE, flags=["-p", "mine"])
     assert result.by_place("small_message_wait") == {("MPI_Recv", 1): 50}
     assert result.by_place("delay_small_message_wait") == result.by_place("delay_latesender") == {("work", 0): 50}
-    assert result.total("waiting") == 50
+    assert result.total("waiting") == result.total("delay") == result.total("mpi_wait_direct") == 50
     finding, = [finding for finding in result.findings if finding["id"] == "small_message_wait"]
     assert finding["cause"] == {"callpath": ["work"], "ranks": [0]} and finding["advice"]
     assert "small_message_wait" in stallwatch("report", "out.cube").stdout
@@ -60,6 +60,49 @@ def test_a_pattern_sees_raw_events_and_situations_in_the_locations_order():
     assert lines == ["enter 0 work 0 0", "leave 20 work 0 0", "call work 0 20 user", "enter 20 MPI_Recv 0 0",
                      "recv 80 MPI_Recv 7 8", "leave 80 MPI_Recv 0 0", "receive MPI_Recv 0 MPI_Send 0 70",
                      "call MPI_Recv 20 80 mpi"]
+
+
+def test_a_users_wait_of_its_own_is_followed_by_the_critical_path():
+    pattern("""return { metrics = { { id = "in_bsend", wait = true } }, on_completion = function(call, report)
+      local receive = call.last_receive
+      if receive then report:wait("in_bsend", call, receive.enter_ns - call.enter_ns, receive) end
+    end }""")
+    ranks = ("0..50 MPI_Bsend: send to=1 | 50..60 tail", "0..40 slow | 40..50 MPI_Recv: recv from=0")
+    result = script(*ranks, flags=["-p", "my.lua"])
+    assert result.by_place("critical_path") == {("slow", 1): 40, ("MPI_Bsend", 0): 10, ("tail", 0): 10}
+    assert result.by_place("delay") == {("slow", 1): 40}
+
+
+def test_a_users_wait_on_a_function_leaves_the_waits_inside_it_alone():
+    pattern("""return { metrics = { { id = "whole", wait = true } },
+      on_call = function(call, report) if call.name == "main" then report:wait("whole", call, 1) end end }""")
+    ranks = [f"0 enter main | {calls} | 80 leave" for calls in LATE]
+    plain, mine = script(*ranks), script(*ranks, flags=["-p", "my.lua"])
+    assert mine.total("whole") == 2
+    assert all(mine.cells[metric] == plain.cells[metric] != {} for metric in ("delay_latesender", "critical_path"))
+
+
+def test_pairs_has_one_order():
+    pattern("""return { findings = function(_, report)
+      local keys = {}
+      for key in pairs({ d = 1, b = 1, [2] = 1, c = 1, a = 1, [-1] = 1, e = 1 }) do keys[#keys + 1] = key end
+      report:note(table.concat(keys, " "))
+    end }""")
+    assert "-1 2 a b c d e" in script(*LATE, flags=["-p", "my.lua"]).report["notes"]
+
+
+def test_a_call_that_never_returns_is_no_slow_transfer():
+    result = script("0..1 work | 1 enter MPI_Recv | 900 recording on=yes", "0..9 work")
+    assert result.findings == [] and not result.report["healthy"]
+    assert any(note.startswith("1 call never returned") for note in result.report["notes"])
+
+
+def test_memory_stays_flat_after_a_ranks_trace_has_ended():
+    peaks = []
+    for steps in (4000, 20000):
+        os.truncate(Path(generate(f"{steps}.sw", "halo", 16, steps)) / "3.swp", 10000)
+        peaks.append(measure(f"{steps}.sw"))
+    assert peaks[1].report["run"]["unmatched_sends"] > 70000 and peaks[1].megabytes < 1.2 * peaks[0].megabytes
 
 
 def test_a_pattern_can_state_its_own_findings_and_notes():
@@ -215,6 +258,8 @@ HANDLER = "return {\n  metrics = { { id = 'mine' } },\n  on_receive = function(m
     ("return { metrics = { { id = 'time' } } }", "my.lua: metric time is already defined in"),
     ("return { metrics = { { id = 'a', parent = 'b' } } }", "my.lua: metric a: there is no parent 'b'"),
     ("return { metrics = { { id = 'a', parent = 'a' } } }", "my.lua: metric a is its own ancestor"),
+    ("return { metrics = { { id = 'a', parent = 'mpi_io' } } }", "my.lua: metric a: mpi_io is the sum"),
+    ("return { metrics = { { id = 'barrier', wait = true } } }", "my.lua: the id delay_barrier_aggregate is needed"),
     ("local x = 1", "my.lua: a pattern file must end with")])
 def test_a_lua_error_is_one_message_with_file_and_line_and_leaves_the_old_cube(text, message):
     Path("old.cube").write_text("old")

@@ -1,10 +1,12 @@
 """Delay costs, the critical path and the lengths of waits, on scripted traces."""
+import os
 import random
 import statistics
 
 import pytest
 
-from analysis import script
+from analysis import analyze, script, write_script
+from harness import stallwatch
 
 
 def run_of(*ranks):
@@ -140,3 +142,40 @@ def test_a_wait_in_sendrecv_is_passed_on_to_the_rank_that_its_send_released():
                     "10..20 MPI_Recv: recv from=1 | 20..60 MPI_Recv: recv from=1")
     assert result.by_place("delay_latesender") == {("slow", 0): 40, ("foo", 1): 10}
     assert result.by_place("delay_latesender_longterm") == {("slow", 0): 40}
+
+
+@pytest.mark.parametrize("first, last", [(0, 2), (2, 0)])
+def test_waits_that_end_at_one_instant_are_taken_in_causal_order(first, last):
+    ranks = {first: "10..60 foo | 60..60 MPI_Send: send to=1",
+             1: f"10..30 foo | 30..60 MPI_Recv: recv from={first} | 60..60 MPI_Send: send to={last}",
+             last: "10..30 foo | 30..60 MPI_Recv: recv from=1"}
+    assert run_of(*(ranks[rank] for rank in range(3))).by_place("delay") == {("foo", first): 60}
+
+
+def test_ranks_that_tie_for_last_have_still_met_at_the_barrier():
+    barrier = "MPI_Barrier: collective op=barrier"
+    result = run_of(f"10..50 other | 50..50 {barrier} | 50..70 MPI_Recv: recv from=1",
+                    f"10..50 setup | 50..50 {barrier} | 50..70 culprit | 70..70 MPI_Send: send to=0")
+    assert result.by_place("delay") == {("culprit", 1): 20} and "mpi_barrier_wait" not in result.report["waits"]
+
+
+POLLS = ("10 enter main | 10..11 MPI_Irecv: recv_post from=1 request=1 | 11..12 MPI_Isend: send to=2 request=2"
+         "| 12..90 MPI_Testall: polls count=9 inside=70"
+         "| 90..91 MPI_Testall: recv from=1 request=1; send_done request=2 | 101 leave")
+
+
+@pytest.mark.parametrize("posted, blamed", [(88, {("slow", 2): 70}), (20, {})])
+def test_polls_are_blamed_on_the_last_partner_unless_they_went_on_long_after_it(posted, blamed):
+    result = script(POLLS, "10..15 quick | 15..16 MPI_Send: send to=0",
+                    f"10..{posted} slow | {posted}..91 MPI_Recv: recv from=0")
+    assert result.by_place("delay_poll") == blamed and result.total("mpi_poll_wait") == 70
+    assert result.total("critical_path") == pytest.approx(91, abs=3)
+
+
+def test_a_rank_that_never_waits_costs_little_disk_however_many_call_paths_it_has():
+    steps = range(3000)
+    write_script("|".join(f"{9 * i}..{9 * i + 8} f{i} | {9 * i + 8}..{9 * i + 9} MPI_Send: send to=1" for i in steps),
+                 "|".join(f"{9 * i}..{9 * i + 9} MPI_Recv: recv from=0" for i in steps))
+    stallwatch("convert", "script.txt", "run.sw")
+    result = analyze("run.sw", env={**os.environ, "TMPDIR": "nowhere"})  # so it must stay in the spill's first megabyte
+    assert result.total("critical_path") == 9 * len(steps)

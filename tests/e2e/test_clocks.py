@@ -91,3 +91,25 @@ def test_a_clock_that_steps_back_gives_no_negative_or_huge_time(clock):
     assert 0.2 < result.run["seconds"] < 2, "the run sleeps for 2 s, but time stands still after the step"
     assert result.unmatched() == [0, 0, 0]
     assert all(0 < value < 2e9 for value in result.cells["time"].values())
+
+
+def test_processes_may_count_in_different_ticks():
+    result = script("10s..12s MPI_Recv: recv from=1",
+                    head="rank 1 ticks_per_second=1000000 | 11s..12s MPI_Send: send to=0")
+    assert result.by_rank("mpi_latesender") == {0: 1e9} and result.run["seconds"] == 2
+
+
+@pytest.mark.long
+def test_a_plausible_error_of_the_wall_clocks_is_found_in_a_dense_trace():
+    """90 ms hold more events here than the replay looks ahead."""
+    def rank(number, start, calls):
+        return [
+            f"rank {number} host=h{number} epoch_ns={17 * 10**17}",
+            f"{start}..{start + 500} MPI_Init: collective op=init",
+            *(calls.format(*(t + step for step in (0, 50, 100, 250, 300, 350)))
+              for t in range(start + 500, start + 500 * 300_000, 500))
+        ]
+    result = script(head="|".join(rank(0, 0, "{0}..{1} MPI_Send: send to=1 | {1}..{5} MPI_Recv: recv from=1") +
+                                  rank(1, 90 * 10**6, "{0}..{2} MPI_Recv: recv from=0 | {3}..{4} MPI_Send: send to=0")))
+    assert result.unmatched() == [0, 0, 0]
+    assert result.run["clock_correction"]["largest_offset_seconds"] == pytest.approx(0.09)

@@ -5,8 +5,9 @@ void sw_map_grow(struct sw_map *map)
     struct sw_map old = *map;
     map->capacity = old.capacity ? 2 * old.capacity : 8;
     map->entries = sw_calloc(map->capacity, sizeof *map->entries);
-    SW_MAP_EACH (entry, old)
-        *sw_map_probe(map, entry->a, entry->b) = *entry;
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.entries[i].value)
+            *sw_map_probe(map, old.entries[i].a, old.entries[i].b) = old.entries[i];
     free(old.entries);
 }
 

@@ -53,9 +53,4 @@ static inline struct sw_map_entry *sw_map_put(struct sw_map *map, uint64_t a, ui
     return entry;
 }
 
-/* Visits the entries in no particular order. */
-#define SW_MAP_EACH(entry, map)                                                                                        \
-    for (struct sw_map_entry *entry = (map).entries; entry && entry != (map).entries + (map).capacity; entry++)        \
-        if (entry->value)
-
 #endif
