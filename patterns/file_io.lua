@@ -2,7 +2,7 @@
 local mpi = require("lib.mpi")
 local words = require("lib.words")
 
-local NOTED_FILES, FINDING_SHARE = 3, 0.1
+local NOTED_FILES, NOTE_SHARE, FINDING_SHARE = 3, 0.001, 0.1
 
 local function count(id, parent, name, description, sum)
   local unit = id:find("bytes") and "bytes" or "occ"
@@ -107,8 +107,10 @@ return {
     local files = files_of(results)
     for i = 1, math.min(#files, NOTED_FILES) do
       local file = files[i]
-      report:note(("%s: %s in %s, %s read, %s written."):format(file.name, words.time(file.seconds),
-        words.count(file.calls, "call"), words.bytes(file.bytes_read), words.bytes(file.bytes_written)))
+      if file.seconds >= NOTE_SHARE * results.total_seconds then
+        report:note(("%s: %s in %s, %s read, %s written."):format(file.name, words.time(file.seconds),
+          words.count(file.calls, "call"), words.bytes(file.bytes_read), words.bytes(file.bytes_written)))
+      end
     end
     local seconds, row = results:total("file_time") - results:total("mpi_file_wait"), results:rows("file_time", 1)[1]
     if row and seconds >= FINDING_SHARE * results.total_seconds then

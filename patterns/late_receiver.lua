@@ -3,7 +3,7 @@
 -- which is set aside so that the critical path and the other delay costs stay Scalasca's.
 local mpi = require("lib.mpi")
 
-local ADVICE = "Post the receive earlier, with MPI_Irecv, or even out the work that the receiver does before it. "
+local ADVICE = "Even out the work that the receiver does before it posts the receive, or post it earlier. "
   .. "With MPI_Isend the sender can go on in the meantime."
 
 ---@type sw.Pattern

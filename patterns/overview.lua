@@ -2,7 +2,13 @@
 local mpi = require("lib.mpi")
 local words = require("lib.words")
 
-local OVERHEAD_SHARE = 0.02
+local OVERHEAD_SHARE, SHORT_SECONDS = 0.02, 0.01
+
+---@param run table
+---@return boolean whether there are several jobs, each of one rank
+local function is_split(run)
+  return run.jobs > 1 and run.jobs == run.processes
+end
 
 ---Start-up and shutdown are outside all shares. Waiting in MPI_Finalize is not: it is the program's imbalance.
 ---@param results sw.Results
@@ -105,6 +111,15 @@ return {
     local run, outside, overhead = results.run, start_and_end(results), results:total("overhead")
     note_gaps(run, report)
     note_clocks(run, report)
+    if is_split(run) then
+      report:note(("Each of the %d processes was an MPI job of its own. If they were meant to be one, the launcher "
+        .. "belongs to another MPI than the program."):format(run.jobs))
+    elseif run.jobs > 1 then
+      report:note(("The trace holds %d MPI jobs; the ranks of later ones continue the numbering."):format(run.jobs))
+    end
+    if results.total_seconds < SHORT_SECONDS * run.processes then
+      report:note(("The run lasts less than %s, so noise can decide its shares."):format(words.time(SHORT_SECONDS)))
+    end
     if run.crowded_hosts > 0 then
       report:note(("%s had more ranks than processors, which inflates waits and the time in MPI.")
         :format(words.count(run.crowded_hosts, "host")))
@@ -122,8 +137,10 @@ return {
   verdict = function(results, document)
     local count, run = #document.findings, results.run
     local whole = mpi.is_whole(run)
-    document.healthy = count == 0 and whole
-    if count > 0 then
+    document.healthy = count == 0 and whole and not is_split(run)
+    if count == 0 and is_split(run) then
+      document.verdict = "No finding, but the processes did not run as one MPI job."
+    elseif count > 0 then
       document.verdict = words.count(count, "finding") .. ", by share of all ranks' time:"
     elseif run.messages + run.collectives == 0 and whole then
       document.verdict = "The run is healthy as far as MPI goes: it did not communicate."

@@ -30,9 +30,10 @@ return {
     {
       id = "mpi_poll_wait", parent = "mpi_point2point", order = 5, name = "Failed polls",
       wait = "pair", delay = "poll",
-      description = "Time inside MPI_Test, MPI_Iprobe and their kin when they found nothing.",
-      advice = "If the rank has nothing else to do, its partner is late: even out their work. "
-        .. "If it polls between pieces of work, poll less often.",
+      description = "Time inside MPI_Test, MPI_Iprobe and their kin for messages and requests, when they found "
+        .. "nothing. The loop around them counts as computation.",
+      advice = "If the rank has nothing else to do, its partner is late, and the loop around the polls is lost "
+        .. "too: even out their work. If it polls between pieces of work, poll less often.",
     },
   },
 

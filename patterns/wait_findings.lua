@@ -9,6 +9,8 @@ local ROWS = 50
 local SLOW_MPI = "The partners are held up inside MPI, not by work of their own: send fewer or smaller messages there, "
   .. "and give each rank a core of its own."
 
+local SLOW_START = "The ranks left MPI_Init at different times. That happens once: record a longer run."
+
 local uses = {} -- by name: how many call paths end in the region
 
 ---A helper that is called from several places says less than its caller does.
@@ -41,10 +43,10 @@ end
 ---@param results sw.Results
 ---@param cause sw.Row
 ---@param row sw.Row of the wait
----@return string phrase, sw.Row cause
+---@return string place, sw.Row cause
 local function name_cause(results, cause, row)
   local node = telling_node(results, cause.node, row.node)
-  local text = ("%s longer in %s"):format(words.ranks(cause.ranks, "spend"), words.place(results, node))
+  local text = words.place(results, node)
   if node ~= cause.node then
     text = text .. ", calling " .. words.place(results, cause.node)
   end
@@ -68,11 +70,15 @@ local function because(results, id, row)
   if not first then
     return "", nil
   end
-  local text, cause = name_cause(results, first, row)
+  local place, cause = name_cause(results, first, row)
+  local subject = words.ranks(first.ranks, "spend")
+  local text = subject .. " longer in " .. place
   if first.value < CAUSE_SHARE * row.value then
     return "; no single delay explains much of it, and the largest is that " .. text, cause
   elseif second and second.value >= CAUSE_SHARE * row.value and second.value >= first.value / 2 then
-    text = text .. ", and " .. name_cause(results, second, row)
+    local other = words.ranks(second.ranks, "spend")
+    text = text .. (other == subject and " and in " or ", and " .. other .. " longer in ")
+      .. name_cause(results, second, row)
   elseif first.value < explained / 2 then
     text = text .. ", among smaller delays"
   end
@@ -89,8 +95,10 @@ local function state(results, report, metric, row, seconds, others)
   local clause, cause = because(results, metric.replaces or metric.id, row)
   local place = words.place(results, row.node)
   local verb = (metric.wait or metric.replaces) and "wait" or "spend"
-  local inside_mpi = cause and results:region(cause.node).paradigm == "mpi"
-  local advice = inside_mpi and not metric.by_user and SLOW_MPI or metric.advice
+  local advice, region = metric.advice, cause and results:region(cause.node)
+  if region and region.paradigm == "mpi" and not metric.by_user then
+    advice = region.name:find("^MPI_Init") and SLOW_START or SLOW_MPI
+  end
   report:finding({
     id = metric.finding or metric.id, title = metric.name, advice = advice, seconds = seconds,
     row = row, cause = cause,

@@ -82,8 +82,8 @@ return {
       finding = "mpi_latesender_wo", replaces = "mpi_latesender",
       description = "The part of mpi_latesender_wo in which the rank sent nothing and joined no collective before it "
         .. "received the older message, so that it could have taken that one first.",
-      advice = "An older message was already on its way. Receive messages in the order they are sent, or post all "
-        .. "receives with MPI_Irecv and handle each as it arrives (MPI_Waitany, or MPI_ANY_SOURCE).",
+      advice = "An older message was already on its way, and the rank could have worked on that one meanwhile. Take "
+        .. "messages in the order they are sent, or as they arrive (MPI_Waitany, or MPI_ANY_SOURCE).",
     },
   },
 

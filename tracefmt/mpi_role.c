@@ -9,7 +9,7 @@ static const struct {
     const char *names;
 } table[] = {
     {SW_ROLE_POINT2POINT, "send bsend ssend rsend recv mrecv sendrecv sendrecv_replace probe mprobe psend precv "
-                          "pready* parrived wait* test testall testany testsome "},
+                          "pready* parrived wait* test testall testany testsome request_get_status* "},
     {SW_ROLE_BARRIER, "barrier "},
     {SW_ROLE_ONE2ALL, "bcast scatter scatterv "},
     {SW_ROLE_ALL2ONE, "reduce gather gatherv "},

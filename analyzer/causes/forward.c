@@ -36,8 +36,9 @@ void sw_causes_add(struct sw_causes *causes, const struct sw_wait *waits, size_t
             wait->cause.location == wait->call.location ||
             (uint32_t)wait->cause.path >= causes->followers[wait->cause.location].track.timeline->slots.count)
             kept->cause.location = -1;
-        /* What the cause did then is forgotten: the call lasted, and was held, for many rounds after it. */
-        else if (wait->cause.leave_ns < causes->followers[wait->cause.location].track.settled_ns)
+        /* What the cause did then is forgotten if the call lasted, and was held, for many rounds after it. */
+        if (kept->cause.location >= 0 &&
+            wait->cause.leave_ns < causes->followers[wait->cause.location].track.settled_ns)
             kept->cause.location = -1;
         if ((uint32_t)wait->comm >= causes->roster->comms.count)
             kept->comm = -1;

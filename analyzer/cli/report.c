@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include "cli/cli.h"
 
@@ -27,6 +28,10 @@ static struct sw_error *run(int argc, char **argv)
     }
     if (optind != argc - 1)
         return sw_cli_usage(argv[0], "report needs one cube");
+    struct stat status;
+    if (stat(argv[optind], &status) == 0 && S_ISDIR(status.st_mode))
+        return sw_error_new("%s: is a directory, not a cube; 'stallwatch analyze' makes one from a trace",
+                            argv[optind]);
     json_t *report;
     SW_TRY(sw_report_load(argv[optind], &report));
     sw_report_print(report, format, stdout);

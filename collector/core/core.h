@@ -26,6 +26,7 @@ void swc_output_flush(enum swc_flush kind);
 void swc_output_drop(void);
 /* Leaves a sentence for `record` to print. Needs no lock and no open file. */
 void swc_output_note(const char *text);
+bool swc_output_has_note(void);
 
 /* process.c */
 /* Locked. Begins recording if that is yet to happen; false if this process does not record. */

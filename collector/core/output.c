@@ -40,6 +40,8 @@ void swc_output_note(const char *text)
         syscall(SYS_symlinkat, text, AT_FDCWD, note_path);
 }
 
+bool swc_output_has_note(void) { return *note_path; }
+
 /* strerror() may allocate and lock. */
 static const char *failure_text(int error)
 {

@@ -1,5 +1,6 @@
 /* The life of the process's recording. It begins at the first traced call, so shells and launchers, which are
  * preloaded too, leave no file and get no thread or signal handler. */
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
@@ -15,7 +16,7 @@
 
 static enum { IDLE, RECORDING, OFF } state;
 static pid_t own_pid;
-static bool aborted;
+static bool aborted, is_fork;
 static unsigned cores_per_rank = 1;
 static char prefix[PATH_MAX], executable[PATH_MAX], command[4096], job[SW_LAUNCH_ID_SIZE];
 static struct utsname system_names;
@@ -37,6 +38,7 @@ static void in_forked_child(void)
     swc_lock_reset();
     if (state == IDLE) {
         own_pid = getpid();
+        is_fork = true;
         swc_clock_mark_start();
     } else {
         set_state(OFF);
@@ -45,9 +47,24 @@ static void in_forked_child(void)
     }
 }
 
+/* An MPI program that ends before its first call is still what the user asked to record. A tool that merely
+ * links MPI and that a script runs on the side is not. */
+static bool is_silent_mpi_program(void)
+{
+    char parent[PATH_MAX] = "";
+    if (state != IDLE || !swc_process_is_own() || swc_output_has_note() || !dlsym(RTLD_NEXT, "PMPI_Init"))
+        return false;
+    sw_launch_arguments(getppid(), parent, sizeof parent - 1);
+    return !is_fork && (sw_launch_id(job) || strncmp(basename(parent), "stallwatch", strlen("stallwatch")) == 0);
+}
+
 static void at_exit(int status, void *unused)
 {
     (void)status, (void)unused;
+    if (is_silent_mpi_program()) {
+        SWC_LOCKED;
+        swc_process_start();
+    }
     swc_process_end();
 }
 

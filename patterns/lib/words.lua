@@ -77,7 +77,7 @@ end
 ---@return string without a C++ parameter list
 local function short(name)
   local plain = name:match("^(.+)%b()[%w &]*$")
-  return plain and not plain:find(" $") and plain or name
+  return plain and not plain:find(" $") and (plain:match("^[%w_]+ ([%w_:]+)$") or plain) or name
 end
 
 ---@param file string

@@ -229,6 +229,17 @@ def test_start_up_is_outside_the_shares():
                                                                       for note in result.report["notes"])
 
 
+def test_ranks_that_each_ran_alone_are_not_called_healthy():
+    result = script(head="rank 0 job=a | 0..9 work | rank 0 job=b | 0..9 work")
+    assert not result.report["healthy"] and any("belongs to another MPI" in note for note in result.report["notes"])
+
+
+def test_a_wait_that_start_up_caused_is_called_that():
+    result = script(*(f"0..{end} MPI_Init: collective op=init | {end}..90 MPI_Barrier: collective op=barrier"
+                      for end in (10, 80)))
+    assert result.findings[0]["cause"]["callpath"] == ["MPI_Init"] and "longer run" in result.findings[0]["advice"]
+
+
 def test_names_stay_text_in_every_format():
     name = r'"<b>*a*</b> \x1b[2J\xff\n]]>&"'
     write_script(f"0..70 {name} | 70..75 MPI_Send: send to=1", "20..80 MPI_Recv: recv from=0")
@@ -285,7 +296,8 @@ def test_an_error_late_in_a_parallel_replay_stops_all_workers():
                                                 ("analyze script.txt --format xml", "no format 'xml'"),
                                                 ("analyze", "needs one trace"),
                                                 ("report missing.cube", "missing.cube: cannot open: No such file"),
-                                                ("report script.txt", "script.txt"),
+                                                ("report empty", "empty: is a directory, not a cube"),
+    ("report script.txt", "script.txt"),
                                                 ("patterns nope", "no pattern or metric 'nope'")])
 def test_bad_input_is_one_message_and_no_output(arguments, message):
     write_script(*LATE)

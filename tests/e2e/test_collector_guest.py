@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import recorded
+from analysis import analyze
 from harness import STALLWATCH, run, stallwatch
 from mpi import MPICH, OPENMPI, compile_with, each_mpi, need
 
@@ -30,6 +31,17 @@ def test_every_way_to_exit_closes_the_trace(scenario):
     _, process = record_alone(scenario, status=3)
     process.check()
     assert [call.path.count("leave_from") for call in process.visits("MPI_Barrier")] == [3] * 10
+
+
+@each_mpi
+def test_a_program_that_never_calls_mpi_init_leaves_a_readable_trace(mpi):
+    program = mpi.build("plain.c", "-Wl,--no-as-needed")
+    assert mpi.record(2, program).stdout == "plain\nplain\n"
+    assert stallwatch("record", "-o", "alone.sw", program).stderr == ""
+    for trace, processes in (("run.sw", 2), ("alone.sw", 1)):
+        result = analyze(trace)
+        assert (result.run["processes"], result.run["partial"], result.total("visits")) == (processes, False, processes)
+    assert "nothing was recorded" in stallwatch("record", "sh", "-c", f"{program}; true").stderr
 
 
 @each_mpi

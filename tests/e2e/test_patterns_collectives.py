@@ -182,6 +182,7 @@ def test_file_calls_are_summed_by_file():
     ("MPI_Init", "mpi_init_exit"), ("MPI_Comm_rank", "mpi_mgmt_comm"), ("MPI_Comm_set_errhandler", "mpi"),
     ("MPI_File_open", "mpi_mgmt_file"), ("MPI_Win_allocate", "mpi_mgmt_win"), ("MPI_Barrier", "mpi_sync_collective"),
     ("MPI_Win_test", "mpi_rma_sync_active"), ("MPI_Win_flush_all", "mpi_rma_sync_passive"),
+    ("MPI_Request_get_status", "mpi_point2point"),
     ("MPI_Waitsome", "mpi_point2point"), ("MPI_Iexscan", "mpi_collective"), ("MPI_Get", "mpi_rma_communication"),
     ("MPI_File_iwrite_at", "mpi_io_individual"), ("MPI_File_read_at_all_begin", "mpi_io_collective"),
     ("MPI_Type_commit", "mpi"), ("solve", "comp"), ('"TRACE BUFFER FLUSH"', "overhead")])
