@@ -35,10 +35,11 @@ static inline bool same_shape(const struct sw_shape *a, const struct sw_shape *b
 
 static uint32_t *bucket_of(const struct sw_builder *builder, const struct sw_shape *shape)
 {
-    uint64_t words[5], hash = 0;
+    uint64_t words[5];
     memcpy(words, shape, sizeof words);
-    for (size_t i = 0; i < SW_COUNT(words); i++)
-        hash = ((hash << 27 | hash >> 37) ^ words[i]) * 0x9e3779b97f4a7c15;
+    uint64_t hash = words[0] * 0x9e3779b97f4a7c15 + words[1] * 0xc2b2ae3d27d4eb4f + words[2] * 0x165667b19e3779f9 +
+                    words[3] * 0xd6e8feb86659fd93 + words[4] * 0xff51afd7ed558ccd;
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
     const struct sw_entry *entries = sw_builder_entries(builder);
     uint32_t i = (uint32_t)(hash >> 40) & builder->bucket_mask;
     while (builder->buckets[i] && !same_shape(&entries[builder->buckets[i] - 1].shape, shape))
@@ -74,45 +75,45 @@ static int look_up(struct sw_builder *builder, const struct sw_shape *shape)
 size_t sw_builder_add(struct sw_builder *builder, const struct sw_event *events, size_t count)
 {
     struct sw_entry *entries = sw_builder_entries(builder);
-    uint32_t used = builder->count, target = builder->target;
-    uint64_t time = builder->last_time;
+    uint64_t *times = builder->times, time = builder->last_time;
+    uint16_t *codes = builder->codes;
+    size_t used = builder->count, target = builder->target, period = builder->period;
     int32_t open = builder->open_requests;
-    int previous = used ? builder->codes[used - 1] : 0;
-    size_t taken = 0;
-    while (taken < count) {
-        const struct sw_event *event = &events[taken];
-        int code = used ? entries[previous].successor : 0;
-        if (SW_UNLIKELY(!used || !same_shape(&entries[code].shape, &event->shape))) {
+    const struct sw_event *event = events;
+    while (event < events + count) {
+        int code = period ? codes[used - period] : 0;
+        if (SW_UNLIKELY(!period || !same_shape(&entries[code].shape, &event->shape))) {
             if ((code = look_up(builder, &event->shape)) < 0)
                 break;
             entries = sw_builder_entries(builder);
-            entries[previous].successor = (uint16_t)code;
+            period = entries[code].uses ? used - entries[code].last : period;
         }
         struct sw_entry *entry = &entries[code];
+        uint64_t now = event++->time;
         entry->uses++;
-        entry->timed |= event->time > time;
-        time = SW_MAX(time, event->time);
+        entry->last = (uint16_t)used;
+        entry->timed |= now > time;
+        time = SW_MAX(time, now);
         open = SW_MAX(open + entry->opens, 0);
-        builder->times[used] = time;
-        builder->codes[used++] = (uint16_t)code;
-        previous = code;
-        taken++;
+        times[used] = time;
+        codes[used++] = (uint16_t)code;
         /* Ending where no request is open keeps the side tables, and so the index, small. */
         if (SW_UNLIKELY(used >= target) && (used == 2 * target || (!open && entry->shape.kind == SW_LEAVE))) {
             builder->full = true;
             break;
         }
     }
-    builder->count = used;
+    builder->count = (uint32_t)used;
+    builder->period = (uint32_t)period;
     builder->last_time = time;
     builder->open_requests = open;
-    return taken;
+    return (size_t)(event - events);
 }
 
 void sw_builder_clear(struct sw_builder *builder)
 {
     clear_buckets(builder);
-    builder->count = builder->shape_count = 0;
+    builder->count = builder->shape_count = builder->period = 0;
     builder->dictionary.size = 0;
     builder->open_requests = 0;
     builder->full = false;

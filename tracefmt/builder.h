@@ -7,9 +7,9 @@
 struct sw_entry {
     struct sw_shape shape;
     uint32_t uses;
-    uint16_t successor; /* the code that followed last time; programs repeat, so this spares most hashing */
-    int8_t opens;       /* 1 if it starts a request, -1 if it ends one */
-    bool timed;         /* some event of this shape is later than the one before it */
+    uint16_t last; /* its last event */
+    int8_t opens;  /* 1 if it starts a request, -1 if it ends one */
+    bool timed;    /* some event of this shape is later than the one before it */
 };
 
 struct sw_builder {
@@ -19,6 +19,7 @@ struct sw_builder {
     uint32_t *buckets; /* code + 1 */
     uint32_t bucket_mask;
     uint32_t count, shape_count, target;
+    uint32_t period; /* programs repeat: the code this many events back is tried first, which spares most hashing */
     int32_t open_requests; /* above the fewest there were in this chunk */
     uint64_t last_time;
     bool full;

@@ -225,7 +225,7 @@ static bool expects_more(const struct sw_worker *worker, uint32_t comm)
         const struct sw_party *party = &roster->parties.at[roster->comms.at[comm].parties[side]];
         for (uint32_t rank = 0; rank < party->size; rank++, position++) {
             uint32_t member = sw_roster_member(roster, party->job, party->ranks[rank]);
-            if (!worker->seats.at[position] && member != SW_NONE && !worker->replay->actors[member].finished)
+            if (!worker->seats.at[position] && member != SW_NONE && !worker->replay->finished[member])
                 return true;
         }
     }

@@ -80,7 +80,7 @@ void sw_take_send(struct sw_worker *worker, const struct sw_send_mail *mail)
             sw_transfer_drop(actor, ref);
         }
     }
-    if (!(used & SEND_USED) && actor->finished) {
+    if (!(used & SEND_USED) && worker->replay->finished[mail->to]) {
         give_up(worker, mail);
         used = SEND_USED;
     }
@@ -117,7 +117,7 @@ void sw_post_receive(struct sw_location *location, uint32_t ref, const struct sw
             actor->free_send = number;
         }
     }
-    if (!(used & RECEIVE_USED) && actor->worker->replay->actors[receive->member].silent) {
+    if (!(used & RECEIVE_USED) && actor->worker->replay->silent[receive->member]) {
         receive->site.location = -1;
         receive->answered = true;
         used = RECEIVE_USED;

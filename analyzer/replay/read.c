@@ -196,7 +196,8 @@ static void finish(struct sw_location *location)
 {
     double end_ns = location->lost ? location->now_ns : time_of(location, location->place->thread->last_time);
     location->actor->worker->counts.open_calls += location->open_calls > 0;
-    location->actor->finished = ++location->actor->finished_threads == location->actor->member->info->thread_count;
+    if (++location->actor->finished_threads == location->actor->member->info->thread_count)
+        location->actor->worker->replay->finished[location->actor->index] = true;
     while (location->stack.count)
         leave(location, fmax(end_ns, top_frame(location)->enter_ns));
     if (location->pending.count)

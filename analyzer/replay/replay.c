@@ -44,6 +44,8 @@ struct sw_replay *sw_replay_new(const struct sw_roster *roster, struct sw_calltr
     workers = SW_MIN(workers, open_files_a_worker(1));
     replay->opts.workers = workers = SW_MAX(workers, 1);
     replay->actors = sw_calloc(roster->members.count, sizeof *replay->actors);
+    replay->finished = sw_calloc(roster->members.count, sizeof *replay->finished);
+    replay->silent = sw_calloc(roster->members.count, sizeof *replay->silent);
     replay->owners = sw_calloc(roster->members.count, sizeof *replay->owners);
     replay->locations = sw_calloc(roster->locations.count, sizeof *replay->locations);
     replay->workers = sw_calloc(workers, sizeof *replay->workers);
@@ -158,8 +160,8 @@ static bool run_round(struct sw_worker *worker, size_t round)
     if (round < replay->frontiers.count)
         take_mail(worker, frontier_of(replay, round), horizon_of(replay, round));
     EACH_ACTOR (actor, worker)
-        if (actor->finished && !actor->silent)
-            actor->silent = true;
+        if (replay->finished[actor->index] && !replay->silent[actor->index])
+            replay->silent[actor->index] = true;
     if (round > 0 && worker->index == 0)
         worker->error = end_round(replay, round - 1);
     sw_barrier_wait(&replay->barrier);
@@ -281,5 +283,6 @@ void sw_replay_free(struct sw_replay *replay)
         release_actor(&replay->actors[i]);
     for (unsigned w = 0; w < replay->opts.workers; w++)
         release_worker(&replay->workers[w]);
-    SW_FREE(replay->locations, replay->actors, replay->workers, replay->owners, replay->frontiers.at, replay);
+    SW_FREE(replay->locations, replay->actors, replay->workers, replay->finished, replay->silent, replay->owners,
+            replay->frontiers.at, replay);
 }

@@ -167,8 +167,6 @@ struct sw_actor {
     uint32_t index;
     bool after_loss;
     size_t finished_threads;
-    bool finished;                      /* set in the first phase, so others may read it in the second; */
-    bool silent;                        /* and the other way round: all its sends have been taken */
     SW_VEC(struct sw_request) requests; /* by id */
     SW_VEC(struct sw_transfer) transfers;
     uint32_t free_transfer;      /* plus 1 */
@@ -266,6 +264,9 @@ struct sw_replay {
     struct sw_actor *actors;
     struct sw_location *locations;
     struct sw_worker *workers;
+    /* By member, and apart from what its owner keeps changing. `finished` is set in the first phase, for others to read
+     * in the second. `silent`, once its sends have been taken, is set in the second. */
+    bool *finished, *silent;
     uint16_t *owners;         /* by member */
     SW_VEC(double) frontiers; /* of each round; the last is INFINITY */
     struct sw_barrier barrier;

@@ -284,21 +284,22 @@ def test_an_error_late_in_a_parallel_replay_stops_all_workers():
                                                    "my.lua")
 
 
-@pytest.mark.parametrize("arguments, message", [("analyze missing.sw", "missing.sw: No such file"),
-                                                ("analyze empty", "empty: "),
-                                                ("analyze script.txt -o nowhere/a.cube", "nowhere/a.cube: "),
-                                                ("analyze script.txt -o empty", "empty: "),
-                                                ("analyze script.txt -o /dev/full", "No space left"),
-                                                ("analyze script.txt -o script.txt", "script.txt: is the trace"),
-                                                ("analyze script.txt -p missing.lua", "missing.lua: No such file"),
-                                                ("analyze script.txt -p empty", "holds no .lua"),
-                                                ("analyze script.txt -j 0", "-j needs a number"),
-                                                ("analyze script.txt --format xml", "no format 'xml'"),
-                                                ("analyze", "needs one trace"),
-                                                ("report missing.cube", "missing.cube: cannot open: No such file"),
-                                                ("report empty", "empty: is a directory, not a cube"),
+@pytest.mark.parametrize("arguments, message", [
+    ("analyze missing.sw", "missing.sw: No such file"),
+    ("analyze empty", "empty: "),
+    ("analyze script.txt -o nowhere/a.cube", "nowhere/a.cube: "),
+    ("analyze script.txt -o empty", "empty: "),
+    ("analyze script.txt -o /dev/full", "No space left"),
+    ("analyze script.txt -o script.txt", "script.txt: is the trace"),
+    ("analyze script.txt -p missing.lua", "missing.lua: No such file"),
+    ("analyze script.txt -p empty", "holds no .lua"),
+    ("analyze script.txt -j 0", "-j needs a number"),
+    ("analyze script.txt --format xml", "no format 'xml'"),
+    ("analyze", "needs one trace"),
+    ("report missing.cube", "missing.cube: cannot open: No such file"),
+    ("report empty", "empty: is a directory, not a cube"),
     ("report script.txt", "script.txt"),
-                                                ("patterns nope", "no pattern or metric 'nope'")])
+    ("patterns nope", "no pattern or metric 'nope'")])
 def test_bad_input_is_one_message_and_no_output(arguments, message):
     write_script(*LATE)
     os.mkdir("empty")
