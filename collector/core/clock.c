@@ -16,9 +16,12 @@ struct anchor {
 bool swc_counter_is_clock;
 static struct anchor anchors[ANCHORS]; /* the latest ones, by their number modulo ANCHORS */
 static uint64_t anchor_count;
+static uint64_t setback_ns; /* how far the clock has stepped back while the counter went on */
 static uint64_t ticks_a_second = SWC_NS_PER_SECOND;
 
 static struct anchor *anchor_at(uint64_t number) { return &anchors[number % ANCHORS]; }
+
+static int64_t scale(int64_t ticks, uint64_t rate) { return (int64_t)((__int128)ticks * (int64_t)rate >> RATE_BITS); }
 
 /* The tightest of a few readings, since the thread may be interrupted in one. */
 static void add_anchor(void)
@@ -28,12 +31,17 @@ static void add_anchor(void)
     for (int attempt = 0; attempt < ANCHOR_TRIES; attempt++) {
         uint64_t before = swc_read_counter(), ns = swc_clock_ns(CLOCK_MONOTONIC), span = swc_read_counter() - before;
         if (span < best_span) {
-            best = (struct anchor){before + span / 2, ns};
+            best = (struct anchor){before + span / 2, ns + setback_ns};
             best_span = span;
         }
     }
     if (anchor_count) {
         const struct anchor *last = anchor_at(anchor_count - 1);
+        if (best.ticks > last->ticks && best.ns < last->ns) {
+            uint64_t due_ns = last->ns + (uint64_t)scale((int64_t)(best.ticks - last->ticks), last->rate);
+            setback_ns += due_ns - best.ns;
+            best.ns = due_ns;
+        }
         if (best.ticks <= last->ticks || best.ns <= last->ns) {
             best.rate = last->rate; /* the counter was reset, as by a suspend: start afresh */
             anchor_count = 0;
@@ -72,8 +80,6 @@ uint64_t swc_clock_choose(void)
 }
 
 uint64_t swc_clock_second(void) { return __atomic_load_n(&ticks_a_second, __ATOMIC_RELAXED); }
-
-static int64_t scale(int64_t ticks, uint64_t rate) { return (int64_t)((__int128)ticks * (int64_t)rate >> RATE_BITS); }
 
 /* Times after the last anchor are extrapolated, but never further than the span that gave its rate. */
 static bool anchor_is_due(void)

@@ -1,10 +1,11 @@
 """Clock correction, on scripted hosts and on a real run in a time namespace."""
+import json
 import os
 
 import pytest
 
 from analysis import analyze, script
-from harness import run
+from harness import run, stallwatch
 from mpi import OPENMPI, compile_with, each_mpi
 
 ROUNDS, WORK_NS, LATENCY_NS = 400, 1_000_000, 2000
@@ -88,9 +89,12 @@ def test_a_clock_that_steps_back_gives_no_negative_or_huge_time(clock):
     OPENMPI.record(2, OPENMPI.build("delays.c", "-O0"), "balanced",
                    env={**os.environ, **clock, "LD_PRELOAD": str(library)})
     result = analyze("run.sw")
-    assert 0.2 < result.run["seconds"] < 2, "the run sleeps for 2 s, but time stands still after the step"
+    # The run sleeps for 2 s. The processor's counter bridges the step; without it, time stands still from there on.
+    facts = json.loads(stallwatch("info", "run.sw", "--format", "json").stdout)["processes"][0]["facts"]
+    least, most = (0.05, 2) if facts["clock"] == "monotonic" else (2, 8)
+    assert least < result.run["seconds"] < most
     assert result.unmatched() == [0, 0, 0]
-    assert all(0 < value < 2e9 for value in result.cells["time"].values())
+    assert all(0 < value < most * 1e9 for value in result.cells["time"].values())
 
 
 def test_processes_may_count_in_different_ticks():

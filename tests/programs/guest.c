@@ -82,13 +82,17 @@ static void children(void)
 }
 
 static volatile sig_atomic_t ticks;
+static _Atomic int handlers_running, handlers_stopped;
 static sigjmp_buf recovery;
 
 static void on_tick(int number)
 {
     (void)number;
     int saved = errno, own;
-    MPI_Comm_rank(WORLD, &own);
+    handlers_running++;
+    if (!handlers_stopped)
+        MPI_Comm_rank(WORLD, &own);
+    handlers_running--;
     ticks++;
     errno = saved;
 }
@@ -114,6 +118,9 @@ static void handlers(void)
     signal(SIGPROF, SIG_IGN);
     signal(SIGALRM, SIG_IGN);
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    /* A handler may still run on one of MPI's own threads, and must not meet MPI_Finalize. */
+    for (handlers_stopped = 1; handlers_running;)
+        usleep(100);
     CHECK(ticks > 0);
 }
 
