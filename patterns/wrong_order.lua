@@ -13,6 +13,7 @@ local oldest, newest = 1, 0
 -- The call that received last. Its longest wait lies at `newest + 1` until the next call, since its own messages
 -- cannot expose it.
 local call_ns, call_waited = -1, false
+local latest_ns = -math.huge -- no send that was waited for is later
 
 local function move(from, to)
   sent_ns[to], waited_ns[to], paths[to] = sent_ns[from], waited_ns[from], paths[from]
@@ -52,6 +53,26 @@ local function expose(message, send, report)
   move(before + 1, newest + 1)
 end
 
+---@param message sw.Message
+---@param send sw.Site
+---@param report sw.Report
+local function receive(message, send, report)
+  if call_waited and message.enter_ns ~= call_ns then
+    remember()
+    call_waited = false
+  end
+  if newest >= oldest and sent_ns[newest] > send.time_ns then
+    expose(message, send, report)
+  end
+  local ns, i = mpi.late_sender_ns(message, send), newest + 1
+  if ns > 0 and not (call_waited and ns <= waited_ns[i]) then
+    call_ns, call_waited = message.enter_ns, true
+    sent_ns[i], waited_ns[i], paths[i] = send.time_ns, ns, message.path
+    peers[i], sizes[i], phases[i] = message.peer, message.bytes, message.initiatives
+    latest_ns = math.max(latest_ns, send.time_ns)
+  end
+end
+
 ---@type sw.Pattern
 return {
   description = "Did a rank wait for one message while an older one was there to be received?",
@@ -89,18 +110,8 @@ return {
 
   on_receive = function(message, report)
     local send = message.send
-    if call_waited and message.enter_ns ~= call_ns then
-      remember()
-      call_waited = false
-    end
-    if send and newest >= oldest and sent_ns[newest] > send.time_ns then
-      expose(message, send, report)
-    end
-    local ns, i = mpi.late_sender_ns(message, send), newest + 1
-    if send and ns > 0 and not (call_waited and ns <= waited_ns[i]) then
-      call_ns, call_waited = message.enter_ns, true
-      sent_ns[i], waited_ns[i], paths[i] = send.time_ns, ns, message.path
-      peers[i], sizes[i], phases[i] = message.peer, message.bytes, message.initiatives
+    if send and (send.time_ns < latest_ns or send.enter_ns > message.enter_ns) then
+      receive(message, send, report)
     end
   end,
 }

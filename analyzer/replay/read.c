@@ -43,11 +43,15 @@ static inline uint32_t own_slot(struct sw_location *location, const struct sw_fr
     if (from == SW_NONE)
         return unwound ? sw_gap_slot(location, frame->slot, from, to) : frame->slot;
     const struct sw_slot *last = &location->timeline.slots.at[from];
-    if (SW_LIKELY(last->next == to && last->next_gap != SW_NONE))
-        return last->next_gap;
+    size_t way = last->next[0] != to;
+    if (SW_LIKELY(last->next[way] == to && last->next_gap[way] != SW_NONE))
+        return last->next_gap[way];
     uint32_t gap = sw_gap_slot(location, frame->slot, from, to);
-    location->timeline.slots.at[from].next = to;
-    return location->timeline.slots.at[from].next_gap = gap;
+    struct sw_slot *moved = &location->timeline.slots.at[from];
+    moved->next[1] = moved->next[0];
+    moved->next_gap[1] = moved->next_gap[0];
+    moved->next[0] = to;
+    return moved->next_gap[0] = gap;
 }
 
 /* Charges the time between the polls of a run. */

@@ -14,11 +14,11 @@ struct sw_replay;
 /* A call path, or a gap between two, that a location has been in. */
 struct sw_slot {
     double time_ns, visits;
-    uint32_t node;             /* of the cube, that gets its values; for a gap SW_NONE until it is named */
-    uint32_t name;             /* the node that names it; differs only for a gap in a trace without stacks */
-    uint32_t within, from, to; /* a gap's slots */
-    uint32_t next, next_gap;   /* the slot entered after this one last time, and the gap between them */
-    bool is_call;              /* of a library that makes the program wait; it is replayed in one piece */
+    uint32_t node;                 /* of the cube, that gets its values; for a gap SW_NONE until it is named */
+    uint32_t name;                 /* the node that names it; differs only for a gap in a trace without stacks */
+    uint32_t within, from, to;     /* a gap's slots */
+    uint32_t next[2], next_gap[2]; /* the last two slots entered after this one, and the gaps before them */
+    bool is_call;                  /* of a library that makes the program wait; it is replayed in one piece */
     bool is_overhead;
     bool is_program; /* the root, which is no function */
 };

@@ -27,7 +27,7 @@ uint32_t sw_path_slot(struct sw_location *location, uint32_t path)
             (struct sw_slot){.node = node,
                              .name = node,
                              .is_program = region->paradigm == SW_PARADIGM_USER && region->role == SW_ROLE_ARTIFICIAL,
-                             .next_gap = SW_NONE,
+                             .next_gap = {SW_NONE, SW_NONE},
                              .is_call = is_call(region),
                              .is_overhead = region->paradigm == SW_PARADIGM_MEASUREMENT};
         entry->value = location->timeline.slots.count;
