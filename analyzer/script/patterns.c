@@ -21,8 +21,9 @@ static struct sw_error *add_file(json_t *list, const char *path, bool built_in)
     fclose(file);
     if (failure)
         return sw_error_new("%s: %s", path, strerror(failure));
-    if (memchr(text, 0, size))
-        return sw_error_new("%s: is not Lua source in UTF-8 or ASCII (it holds NUL bytes)", path);
+    if (memchr(text, 0, size) || (size && text[0] == '\033'))
+        return sw_error_new("%s: is not Lua source in UTF-8 or ASCII (it holds NUL bytes or starts with an escape)",
+                            path);
     /* These strings only ever go to Lua, so they need not be UTF-8. */
     json_array_append_new(list, json_pack("{s:o, s:o, s:b}", "path", json_string_nocheck(path), "text",
                                           json_stringn_nocheck(text, size), "built_in", built_in));

@@ -271,6 +271,7 @@ HANDLER = "return {\n  metrics = { { id = 'mine' } },\n  on_receive = function(m
     ("return { metrics = { { id = 'a', parent = 'a' } } }", "my.lua: metric a is its own ancestor"),
     ("return { metrics = { { id = 'a', parent = 'mpi_io' } } }", "my.lua: metric a: mpi_io is the sum"),
     ("return { metrics = { { id = 'barrier', wait = true } } }", "my.lua: the id delay_barrier_aggregate is needed"),
+    ("\x1bLJ", "my.lua: is not Lua source"),
     ("local x = 1", "my.lua: a pattern file must end with")])
 def test_a_lua_error_is_one_message_with_file_and_line_and_leaves_the_old_cube(text, message):
     Path("old.cube").write_text("old")

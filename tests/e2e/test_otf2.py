@@ -14,7 +14,7 @@ from traces import EVERYTHING, dump, events, needs_otf2, script, summary
 
 pytestmark = needs_otf2
 ARCHIVES = sorted([*SHARED.glob("samples/otf2/*/*.otf2"), *SHARED.glob("conformance/cases/*/*.otf2")])
-each_shared_archive = pytest.mark.parametrize("anchor", ARCHIVES, ids=lambda anchor: anchor.parent.name)
+each_shared_archive = pytest.mark.parametrize("anchor", ARCHIVES, ids=[path.parent.name for path in ARCHIVES])
 
 
 @pytest.fixture(scope="module")
