@@ -1,19 +1,22 @@
 """The analyzer's speed and memory on generated traces. Exits 1 on a missed target."""
+import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from analysis import generate, measure  # noqa: E402
 from harness import BUILD, run, stallwatch  # noqa: E402
 
-RUNS = 5
+RUNS = 9
 
 
-def best(trace, *flags):
-    """The report, and the least seconds and most megabytes of several runs."""
-    results = [measure(trace, *flags) for _ in range(RUNS)]
-    return results[0].report, min(r.seconds for r in results), max(r.megabytes for r in results)
+def alternate(tasks):
+    """Runs each task several times, in turns, so that a slow spell of the machine falls on all alike."""
+    os.sync()  # or writing the traces back would compete for the cores
+    turns = [{name: task() for name, task in tasks.items()} for _ in range(RUNS)]
+    return {name: [turn[name] for turn in turns] for name in tasks}
 
 
 def judge(text, met):
@@ -24,18 +27,19 @@ def judge(text, met):
 def halo(folder):
     trace = generate(folder / "halo.sw", "halo", 64, 4550)
     stallwatch("convert", trace, folder / "halo.otf2", timeout=600)
-    bare = min(float(run(BUILD / "bench" / "bare_read", folder / "halo.otf2").stdout) for _ in range(RUNS))
-    rows = {"waits only": best(trace, "--forward-only", "-j", 2),
-            "waits only, -j 1": best(trace, "--forward-only", "-j", 1),
-            "with causes": best(trace, "-j", 2)}
-    events = rows["waits only"][0]["run"]["events"]
+    rows = alternate({"bare": lambda: float(run(BUILD / "bench" / "bare_read", folder / "halo.otf2").stdout),
+                      "waits only": partial(measure, trace, "--forward-only", "-j", 2),
+                      "waits only, -j 1": partial(measure, trace, "--forward-only", "-j", 1),
+                      "with causes": partial(measure, trace, "-j", 2)})
+    bare, events = min(rows.pop("bare")), rows["waits only"][0].report["run"]["events"]
+    rows = {name: (min(r.seconds for r in runs), max(r.megabytes for r in runs)) for name, runs in rows.items()}
     size = sum(file.stat().st_size for file in trace.iterdir())
     print(f"halo exchange, 64 ranks, {events / 1e6:.1f} M events, {size / events:.2f} bytes an event")
     print(f"{'libotf2 bare read':<20}{bare:>6.3f} s")
-    for name, (_, seconds, megabytes) in rows.items():
+    for name, (seconds, megabytes) in rows.items():
         print(f"{name:<20}{seconds:>6.3f} s{events / seconds / 1e6:>7.1f} M events/s{seconds / bare:>6.2f} x bare read"
               f"{megabytes:>6.0f} MB")
-    _, seconds, megabytes = rows["waits only"]
+    seconds, megabytes = rows["waits only"]
     return judge("waits only at 20 M events a second or more, in under 100 MB",
                  events / seconds >= 20e6 and megabytes < 100)
 
@@ -43,11 +47,10 @@ def halo(folder):
 def master(folder):
     """The same number of events throughout, so work that grew with the workers would show 16-fold."""
     print("one master, with causes")
+    traces = {n: generate(folder / f"{n}.sw", "master", n + 1, 400_000 // n) for n in (64, 256, 1024)}
     cost = {}
-    for workers in (64, 256, 1024):
-        report, seconds, _ = best(generate(folder / f"{workers}.sw", "master", workers + 1, 400_000 // workers), "-j",
-                                  2)
-        cost[workers] = seconds / report["run"]["events"]
+    for workers, runs in alternate({n: partial(measure, trace, "-j", 2) for n, trace in traces.items()}).items():
+        cost[workers] = min(r.seconds for r in runs) / runs[0].report["run"]["events"]
         print(f"{workers:>6} workers{cost[workers] * 1e9:>7.0f} ns an event")
     return judge("linear: at most twice the time an event with 16 times the workers", cost[1024] <= 2 * cost[64])
 
