@@ -100,7 +100,7 @@ static void name_address(struct sw_sample_paths *paths, struct sw_image *image, 
 }
 
 /* Gives the frame's step without its parent, and sees to its name. */
-static struct sw_path_def place_of(struct sw_sample_paths *paths, const struct sw_stack_frame *frame)
+static struct sw_path_def place_of(struct sw_sample_paths *paths, const struct sw_unwound_frame *frame)
 {
     if (!frame->mapping)
         return (struct sw_path_def){.module = MARKS_MODULE, .address = MARK_UNKNOWN};

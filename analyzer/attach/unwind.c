@@ -132,7 +132,7 @@ static bool add_frame(const sw_space *space, uint64_t address, struct sw_stack *
     const struct sw_mapping *mapping = sw_space_find(space, address);
     if (stack->count == SW_MOST_FRAMES || (!mapping && stack->count))
         return false;
-    stack->frames[stack->count++] = (struct sw_stack_frame){mapping, address};
+    stack->frames[stack->count++] = (struct sw_unwound_frame){mapping, address};
     return true;
 }
 
@@ -145,7 +145,7 @@ static void walk_copy(const sw_space *space, const struct sw_stack_sample *sampl
     enum step step = STEP_TAKEN;
     while (step == STEP_TAKEN && add_frame(space, walk.registers[SW_REGISTER_PC] - !walk.was_interrupted, stack) &&
            sample->is_wide) {
-        const struct sw_stack_frame *last = &stack->frames[stack->count - 1];
+        const struct sw_unwound_frame *last = &stack->frames[stack->count - 1];
         struct sw_image *image = last->mapping ? last->mapping->image : NULL;
         Dwarf_Frame *frame = image && image->elf ? sw_image_frame(image, last->address - last->mapping->bias) : NULL;
         step = frame ? follow_table(&walk, frame) : follow_frame_pointer(&walk);

@@ -8,7 +8,7 @@
 enum { SW_MOST_FRAMES = 256 };
 
 struct sw_stack {
-    struct sw_stack_frame {
+    struct sw_unwound_frame {
         const struct sw_mapping *mapping; /* NULL only in the first */
         uint64_t address;                 /* of the interrupted instruction, or inside a call */
     } frames[SW_MOST_FRAMES];             /* innermost first */

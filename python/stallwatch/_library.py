@@ -21,22 +21,23 @@ class Ref(Structure):
 
 class LocationInfo(Structure):
     _fields_ = _fields(("host name", c_char_p), ("event_count", c_uint64), ("first_ns last_ns", c_int64),
-                       ("rank thread", c_int32))
+                       ("rank thread", c_int32), ("reserved", c_uint64 * 4))
 
 
 class Record(Structure):
     _fields_ = _fields(("location position time_ns enter_ns leave_ns", c_int64), ("size aux label", c_uint64),
                        ("kind op", c_uint32), ("rank thread peer tag comm", c_int32),
-                       ("request frame unused", c_uint32))
+                       ("request frame", c_uint32), ("reserved", c_uint32 * 5))
 
 
 class StackFrame(Structure):
-    _fields_ = _fields(("name file", c_char_p), ("line caller paradigm role", c_uint32))
+    _fields_ = _fields(("name file", c_char_p), ("line caller paradigm role", c_uint32), ("reserved", c_uint64 * 3))
 
 
 class Transit(Structure):
     _fields_ = _fields(("send_location send_position receive_location receive_position", c_int64),
-                       ("start_ns end_ns size", c_int64), ("sender receiver tag comm", c_int32))
+                       ("start_ns end_ns size", c_int64), ("sender receiver tag comm", c_int32),
+                       ("reserved", c_uint64 * 2))
 
 
 _FUNCTIONS: dict[str, list[Any]] = {  # the result, then the parameters

@@ -8,6 +8,8 @@
 
 #include "stallwatch/reader.h"
 
+SW_BEGIN_DECLS
+
 struct sw_browser;
 struct sw_search;
 
@@ -21,6 +23,7 @@ struct sw_location_info {
     uint64_t event_count;
     int64_t first_ns, last_ns;
     int32_t rank, thread;
+    uint64_t reserved[4];
 };
 
 struct sw_record {
@@ -35,7 +38,7 @@ struct sw_record {
     int32_t comm;      /* equal on all members of a communicator or window; -1: none or unknown */
     uint32_t request;
     uint32_t frame; /* the innermost of its call stack, or 0 */
-    uint32_t unused;
+    uint32_t reserved[5];
 };
 
 /* Equal stacks have the same number, on all locations. */
@@ -45,6 +48,7 @@ struct sw_stack_frame {
     uint32_t line;
     uint32_t caller; /* 0 for the outermost */
     uint32_t paradigm, role;
+    uint64_t reserved[3];
 };
 
 /* A message. If its receive is not in the trace, `end_ns` is -1 and `receive` means nothing. */
@@ -53,6 +57,7 @@ struct sw_transit {
     int64_t start_ns, end_ns;
     uint64_t size;
     int32_t sender, receiver, tag, comm;
+    uint64_t reserved[2];
 };
 
 enum sw_link {
@@ -107,5 +112,7 @@ SW_API struct sw_error *sw_search_where(struct sw_search *search, const char *ke
 /* Each gives the next results, and fewer than `capacity` only at the end. A search is used with one of the two. */
 SW_API size_t sw_search_events(struct sw_search *search, struct sw_record *out, size_t capacity);
 SW_API size_t sw_search_messages(struct sw_search *search, struct sw_transit *out, size_t capacity);
+
+SW_END_DECLS
 
 #endif

@@ -1,7 +1,8 @@
 /* Definitions: how a process describes itself and the things that its events refer to.
  * Ids belong to one file. Each kind counts its own from 1 without gaps, and 0 means none.
  * A definition comes before its first use; a later one with the same id replaces it.
- * A writer may pass NULL for an empty string; a reader never returns NULL for one. */
+ * A writer may pass NULL for an empty string; a reader never returns NULL for one.
+ * The structure of a kind never grows: more is said by facts, or by a new kind. */
 #ifndef STALLWATCH_DEFS_H
 #define STALLWATCH_DEFS_H
 
@@ -9,6 +10,8 @@
 #include <stdint.h>
 
 #include "stallwatch/error.h"
+
+SW_BEGIN_DECLS
 
 enum sw_def_kind {
     SW_DEF_PROCESS = 1,
@@ -150,6 +153,7 @@ struct sw_symbol_def {
     uint32_t call_line;
 };
 
+/* For the writer, which reads only the member that `kind` names. The union grows with new kinds. */
 struct sw_def {
     uint32_t kind;
     uint32_t id;
@@ -174,5 +178,7 @@ SW_API const char *sw_role_name(unsigned role);
 
 /* The role of an MPI function, from its name in any letter case. Safe in a signal handler. */
 SW_API enum sw_role sw_mpi_role(const char *name);
+
+SW_END_DECLS
 
 #endif

@@ -2,7 +2,9 @@
 #ifndef STALLWATCH_ERROR_H
 #define STALLWATCH_ERROR_H
 
-#define SW_API __attribute__((visibility("default")))
+#include "stallwatch/api.h"
+
+SW_BEGIN_DECLS
 
 struct sw_error;
 
@@ -10,5 +12,7 @@ struct sw_error;
 SW_API struct sw_error *sw_error_new(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 SW_API const char *sw_error_message(const struct sw_error *error);
 SW_API void sw_error_free(struct sw_error *error);
+
+SW_END_DECLS
 
 #endif

@@ -8,6 +8,8 @@
 
 #include "stallwatch/error.h"
 
+SW_BEGIN_DECLS
+
 /* The fields that each kind uses; the others are 0. */
 enum sw_kind {
     SW_ENTER = 1,  /* id: path. With SW_FLAG_ENVELOPE also scope, peer, tag: what a blocking receive or probe asks for.
@@ -145,5 +147,7 @@ static inline bool sw_ends_request(const struct sw_shape *shape)
 /* Lower-case names, such as "recv_post" and "allreduce"; NULL for a number that has none. */
 SW_API const char *sw_kind_name(unsigned kind);
 SW_API const char *sw_op_name(unsigned kind, unsigned op);
+
+SW_END_DECLS
 
 #endif

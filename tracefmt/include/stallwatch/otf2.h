@@ -5,6 +5,8 @@
 
 #include "stallwatch/reader.h"
 
+SW_BEGIN_DECLS
+
 #define SW_OTF2_SUFFIX ".otf2"
 
 /* Writes the trace of an archive, given by its anchor file, into an empty directory. After an error the
@@ -23,5 +25,7 @@ struct sw_frame_namer {
  * are left out and counted. */
 SW_API struct sw_error *sw_otf2_export(const struct sw_trace *trace, struct sw_frame_namer namer, const char *directory,
                                        const char *name, size_t *damaged_chunks);
+
+SW_END_DECLS
 
 #endif

@@ -8,6 +8,8 @@
 #include "stallwatch/defs.h"
 #include "stallwatch/event.h"
 
+SW_BEGIN_DECLS
+
 struct sw_trace;
 struct sw_process;
 struct sw_decoder;
@@ -17,8 +19,9 @@ struct sw_chunk_info {
     uint64_t offset; /* in the process's file */
     uint64_t first_time, last_time;
     uint32_t size;
-    uint32_t count : 31;     /* of events; heartbeats are not listed */
+    uint32_t count : 24;     /* of events; heartbeats are not listed */
     uint32_t after_loss : 1; /* blocks of the file are missing since this thread's previous chunk */
+    uint32_t reserved : 7;
 };
 
 struct sw_thread {
@@ -27,8 +30,10 @@ struct sw_thread {
     size_t chunk_count;
     uint64_t event_count;
     uint64_t last_time; /* of the last event or heartbeat */
+    uint64_t reserved[2];
 };
 
+/* Only the library makes these, and may add fields at the end. */
 struct sw_process_info {
     const char *path; /* of its file */
     struct sw_process_def def;
@@ -104,8 +109,9 @@ struct sw_chunk {
     const struct sw_channel *channels; /* those in use in this chunk, as far as the writer kept count */
     size_t channel_count;
 
-    void *memory;
+    void *memory; /* this and the rest are the library's */
     size_t memory_size;
+    uint64_t reserved[3];
 };
 
 /* A decoder keeps up to `open_files` descriptors (at least one). */
@@ -115,5 +121,7 @@ SW_API void sw_decoder_free(struct sw_decoder *decoder);
 SW_API struct sw_error *sw_decoder_read(struct sw_decoder *decoder, const struct sw_process *process,
                                         const struct sw_chunk_info *info, struct sw_chunk *chunk);
 SW_API void sw_chunk_release(struct sw_chunk *chunk);
+
+SW_END_DECLS
 
 #endif

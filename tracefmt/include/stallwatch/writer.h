@@ -9,6 +9,8 @@
 #include "stallwatch/defs.h"
 #include "stallwatch/event.h"
 
+SW_BEGIN_DECLS
+
 #define SW_PROCESS_SUFFIX ".swp" /* a process's file in a trace directory */
 #define SW_SYMBOLS_SUFFIX ".sym" /* a file of modules and symbols alone */
 
@@ -20,6 +22,7 @@ typedef int sw_write_fn(void *context, const void *bytes, size_t size);
 struct sw_writer_opts {    /* zeroed or NULL: defaults */
     uint32_t chunk_events; /* a chunk ends between this many events and twice as many; 4096, at most 32768 */
     int level;             /* of zstd; 1 */
+    uint64_t reserved[4];
 };
 
 SW_API int sw_writer_open(sw_write_fn *write, void *context, const struct sw_writer_opts *opts, struct sw_writer **out);
@@ -47,5 +50,7 @@ SW_API int sw_writer_finish(struct sw_writer *writer);
 
 /* Releases the writer and writes nothing. Accepts NULL. */
 SW_API void sw_writer_free(struct sw_writer *writer);
+
+SW_END_DECLS
 
 #endif
