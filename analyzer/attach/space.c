@@ -4,19 +4,12 @@
 #include <sys/sysmacros.h>
 
 #include "attach/proc.h"
+#include "util/search.h"
 
 /* The index of the first mapping that ends after the address. */
 static size_t first_after(const sw_space *space, uint64_t address)
 {
-    size_t low = 0, high = space->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (space->at[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SW_FIRST(i, 0, space->count, space->at[i].end > address);
 }
 
 const struct sw_mapping *sw_space_find(const sw_space *space, uint64_t address)

@@ -2,15 +2,15 @@
 #include "capacity/capacity.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <signal.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "browse/values.h"
 #include "cli/cli.h"
 #include "cli/input.h"
+#include "cli/options.h"
 #include "monitor/pulse.h"
 
 #define SECOND_NS INT64_C(1000000000)
@@ -23,17 +23,21 @@ static const char help[] =
     "Usage: stallwatch capacity TRACE... [OPTION]...\n"
     "Prints the CPU and memory use of each pod or process in the last period of a trace, with suggested requests,\n"
     "and the node's oversubscription = (allocated - evaluated use) x ratio. Several traces count as one.\n\n"
-    "      --period SECONDS  from 60 to 2592000; 86400 by default\n"
-    "      --method METHOD   podProfile (the default) evaluates a pod's use from its mean, peak and standard\n"
-    "                        deviation, or is its request if it was seen for less than the period;\n"
-    "                        nodeResource takes its current use\n"
-    "      --ratio RATIO     the part of what is unused that may be lent, from 0 to 1 or as in 60%; 0.6 by default\n"
-    "      --pods FILE       take names and requests from this output of 'kubectl get pods -o json' (-: the standard\n"
-    "                        input), and not from the cgroups\n"
-    "      --by KIND         list each pod, cgroup or process; by default pods, if there are any\n"
-    "      --host NAME       only this host of the trace\n"
-    "      --format FORMAT   text (the default), json, markdown, or patch for 'kubectl patch node NODE -p'\n"
-    "      --follow          print each period from the trace's start, and wait for more until the recording ends\n"
+    "      --period TIME          whole seconds from 60 to 2592000, or as in 10min; by default 86400\n"
+    "      --method podProfile|nodeResource\n"
+    "                             the first (the default) evaluates a pod's use from its mean, peak and standard\n"
+    "                             deviation, or takes its request if it was seen for less than the period;\n"
+    "                             the second takes its current use\n"
+    "      --ratio RATIO          the part of what is unused that may be lent, as in 0.6 (the default) or 60%\n"
+    "      --pods FILE            take names and requests from this output of 'kubectl get pods -o json' (-: the\n"
+    "                             standard input), and not from the cgroups\n"
+    "      --by pod|cgroup|process\n"
+    "                             what to list; by default pods, if there are any\n"
+    "      --host NAME            only this host of the trace\n"
+    "      --format text|json|markdown|patch\n"
+    "                             by default text; the last is for 'kubectl patch node NODE -p'\n"
+    "      --follow               print each period from the trace's start, and wait for more until the recording "
+    "ends\n"
     "  -h, --help\n";
 
 struct request {
@@ -61,43 +65,53 @@ struct session {
     bool is_abandoned;
 };
 
-/* -1 if it is not among them. */
-static int choice(const char *word, const char *const *names)
+static struct sw_error *take_period(int64_t *seconds)
 {
-    for (int i = 0; *word && names[i]; i++)
-        if (strcasecmp(word, names[i]) == 0)
-            return i;
-    return -1;
+    int64_t ns = 0;
+    SW_TRY(sw_option_blame("--period", sw_parse_time(optarg, 0, &ns)));
+    *seconds = ns / SECOND_NS;
+    if (ns % SECOND_NS || *seconds < SHORTEST_PERIOD || *seconds > LONGEST_PERIOD)
+        return sw_error_new("--period needs whole seconds from %d to %d, not '%s'", SHORTEST_PERIOD, LONGEST_PERIOD,
+                            optarg);
+    return NULL;
 }
 
-static struct sw_error *parse_value(int option, struct request *request)
+static struct sw_error *take_ratio(double *ratio)
 {
     char *end;
     double number = strtod(optarg, &end);
-    int chosen = choice(optarg, option == 'm' ? sw_method_names : sw_listing_names);
-    if (option == 'p') {
-        if (*end || !(number >= SHORTEST_PERIOD && number <= LONGEST_PERIOD) || number != (int)number)
-            return sw_error_new("--period needs whole seconds from %d to %d, not '%s'", SHORTEST_PERIOD, LONGEST_PERIOD,
-                                optarg);
-        request->period = (int)number;
-    } else if (option == 'r') {
-        request->opts.ratio = *end == '%' ? number / 100 : number;
-        if (end == optarg || end[*end == '%'] || !(request->opts.ratio >= 0 && request->opts.ratio <= 1))
-            return sw_error_new("--ratio needs a number from 0 to 1, or a percentage such as 60%%, not '%s'", optarg);
-    } else if (option == 'f') {
-        request->is_patch = strcasecmp(optarg, "patch") == 0;
-        if (!request->is_patch && !sw_format_parse(optarg, &request->format))
-            return sw_cli_usage("capacity", "there is no format '%s'", optarg);
-    } else if (chosen < 0) {
-        return sw_error_new(
-            "%s, not '%s'",
-            option == 'm' ? "--method needs podProfile or nodeResource" : "--by needs pod, cgroup or process", optarg);
-    } else if (option == 'm') {
-        request->opts.method = (enum sw_method)chosen;
-    } else {
-        request->opts.listing = (enum sw_listing)chosen;
-    }
+    *ratio = *end == '%' ? number / 100 : number;
+    if (end == optarg || end[*end == '%'] || !(*ratio >= 0 && *ratio <= 1))
+        return sw_error_new("--ratio needs a number from 0 to 1, or a percentage such as 60%%, not '%s'", optarg);
     return NULL;
+}
+
+static struct sw_error *take_option(int option, char **argv, struct request *request)
+{
+    unsigned choice;
+    switch (option) {
+    case 'p':
+        return take_period(&request->period);
+    case 'r':
+        return take_ratio(&request->opts.ratio);
+    case 'm':
+        return sw_option_choice(argv[0], "--method", "podProfile|nodeResource", &request->opts.method);
+    case 'b':
+        SW_TRY(sw_option_choice(argv[0], "--by", "pod|cgroup|process", &choice));
+        request->opts.listing = choice + 1; /* 0 leaves it to the trace */
+        return NULL;
+    case 'f':
+        SW_TRY(sw_option_choice(argv[0], "--format", SW_REPORT_FORMATS "|patch", &choice));
+        request->is_patch = choice > SW_FORMAT_MARKDOWN;
+        request->format = request->is_patch ? SW_FORMAT_TEXT : choice;
+        return NULL;
+    default:
+        request->pods = option == 'P' ? optarg : request->pods;
+        request->host = option == 'H' ? optarg : request->host;
+        request->follow |= option == 'F';
+        request->help |= option == 'h';
+        return option == '?' || option == ':' ? sw_cli_bad_option(option, argv) : NULL;
+    }
 }
 
 static struct sw_error *parse(int argc, char **argv, struct request *request)
@@ -108,16 +122,8 @@ static struct sw_error *parse(int argc, char **argv, struct request *request)
         {"by", required_argument, NULL, 'b'},     {"host", required_argument, NULL, 'H'},
         {"format", required_argument, NULL, 'f'}, {"follow", no_argument, NULL, 'F'},
         {"help", no_argument, NULL, 'h'},         {0}};
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        if (option == '?' || option == ':')
-            return sw_cli_bad_option(option, argv);
-        request->pods = option == 'P' ? optarg : request->pods;
-        request->host = option == 'H' ? optarg : request->host;
-        request->follow |= option == 'F';
-        request->help |= option == 'h';
-        if (strchr("pmrbf", option))
-            SW_TRY(parse_value(option, request));
-    }
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
+        SW_TRY(take_option(option, argv, request));
     request->traces = argv + optind;
     return optind < argc || request->help ? NULL : sw_cli_usage(argv[0], "capacity needs a trace");
 }

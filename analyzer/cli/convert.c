@@ -275,9 +275,7 @@ int sw_cmd_convert(int argc, char **argv)
     }
     if (argc - optind != 2)
         return sw_cli_finish(sw_cli_usage("convert", "convert takes a trace and an output"));
-    struct stat from, to;
-    if (stat(argv[optind], &from) == 0 && stat(argv[optind + 1], &to) == 0 && from.st_ino == to.st_ino &&
-        from.st_dev == to.st_dev)
+    if (sw_cli_same_file(argv[optind], argv[optind + 1]))
         return sw_cli_finish(
             sw_error_new("%s: is the trace that is being converted; choose another output", argv[optind + 1]));
     conversion.from = argv[optind];

@@ -1,11 +1,11 @@
 /* stallwatch cube */
-#include <getopt.h>
 #include <limits.h>
 #include <strings.h>
 
 #include "check/quantity.h"
 #include "cli/cli.h"
 #include "cli/load.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "cube/algebra.h"
 #include "cube/file.h"
@@ -241,6 +241,7 @@ static const struct option OPTIONS[] = {
 
 static struct sw_error *take_option(int option, char **argv, struct request *request)
 {
+    unsigned choice;
     switch (option) {
     case 'o':
         request->output = optarg;
@@ -253,10 +254,9 @@ static struct sw_error *take_option(int option, char **argv, struct request *req
         return NULL;
     case 'f':
         request->has_format = true;
-        request->dump.is_json = strcasecmp(optarg, "json") == 0;
-        return request->dump.is_json || strcasecmp(optarg, "csv") == 0
-                   ? NULL
-                   : sw_cli_usage(argv[0], "--format is csv or json, not '%s'", optarg);
+        SW_TRY(sw_option_choice(argv[0], "--format", "csv|json", &choice));
+        request->dump.is_json = choice;
+        return NULL;
     case 'm':
         *SW_PUSH(request->loading.metrics) = optarg;
         return NULL;
@@ -269,9 +269,8 @@ static struct sw_error *take_option(int option, char **argv, struct request *req
         request->dump.inclusive = true;
         return NULL;
     case 's':
-        if (strcasecmp(optarg, "threads") != 0 && strcasecmp(optarg, "callpaths") != 0)
-            return sw_cli_usage(argv[0], "--sum is threads or callpaths, not '%s'", optarg);
-        *(strcasecmp(optarg, "threads") == 0 ? &request->dump.sums_locations : &request->dump.sums_nodes) = true;
+        SW_TRY(sw_option_choice(argv[0], "--sum", "threads|callpaths", &choice));
+        *(choice ? &request->dump.sums_nodes : &request->dump.sums_locations) = true;
         return NULL;
     case 'h':
         request->help = true;

@@ -1,8 +1,7 @@
 /* stallwatch events: searches a trace. */
-#include <strings.h>
-
 #include "browse/browser.h"
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/selection.h"
 #include "query/table.h"
 
@@ -13,14 +12,17 @@ static const char help[] =
     "                             about its send, but a duration reaches to the end of its receive\n"
     "      --kind LIST            such as enter, send, recv, coll_begin or lock_acquire\n"
     "      --region GLOB          inside this function, region or call; may be repeated\n"
-    "      --rank LIST            such as 0,4-7; likewise --thread, --peer and --tag\n"
-    "      --min-size BYTES, --max-size BYTES\n"
+    "      --rank LIST, --thread LIST, --peer LIST, --tag LIST\n"
+    "                             such as 0,4-7\n"
+    "      --ranks LIST           the same as --rank\n"
+    "      --min-size SIZE, --max-size SIZE\n"
     "                             such as 512 or 4KiB\n"
     "      --min-duration TIME, --max-duration TIME\n"
     "                             of the call or region that the event is in: 1.5s, 20ms, 5us\n"
     "      --from TIME, --to TIME counted from the start of the run; 10% is a time too\n"
     "      --limit N              stop after N rows\n"
-    "      --format FORMAT        text (the default), csv or json\n" SW_CLOCK_HELP "  -h, --help\n";
+    "      --format text|csv|json\n"
+    "                             by default text\n" SW_CLOCK_HELP "  -h, --help\n";
 
 enum { CONDITION = 256, MESSAGES, LIMIT, FORMAT };
 
@@ -34,15 +36,6 @@ struct request {
     struct sw_analysis_opts opts;
     bool help;
 };
-
-static struct sw_error *take_format(const char *name, enum sw_table_format *format)
-{
-    static const char *const names[] = {[SW_TABLE_TEXT] = "text", [SW_TABLE_CSV] = "csv", [SW_TABLE_JSON] = "json"};
-    for (*format = 0; *format < SW_COUNT(names); ++*format)
-        if (strcasecmp(name, names[*format]) == 0)
-            return NULL;
-    return sw_cli_usage("events", "the format is text, csv or json, not '%s'", name);
-}
 
 static struct sw_error *parse(int argc, char **argv, struct request *request)
 {
@@ -58,11 +51,9 @@ static struct sw_error *parse(int argc, char **argv, struct request *request)
         if (option == CONDITION) {
             *SW_PUSH(request->conditions) = (struct condition){options[index].name, optarg};
         } else if (option == LIMIT) {
-            if (!*optarg || optarg[strspn(optarg, "0123456789")])
-                return sw_cli_usage(argv[0], "--limit needs a number, not '%s'", optarg);
-            request->table.limit = strtoull(optarg, NULL, 10);
+            SW_TRY(sw_option_count(argv[0], "--limit", 0, &request->table.limit));
         } else if (option == FORMAT) {
-            SW_TRY(take_format(optarg, &request->table.format));
+            SW_TRY(sw_option_choice(argv[0], "--format", "text|csv|json", &request->table.format));
         } else if (option == MESSAGES || option == 'h') {
             *(option == 'h' ? &request->help : &request->table.messages) = true;
         } else {
@@ -78,10 +69,8 @@ static struct sw_error *add_condition(struct sw_search *search, const struct con
     char *dash = strchr(key, '-');
     if (dash)
         *dash = '_';
-    struct sw_error *cause = sw_search_where(search, key, condition->value);
-    struct sw_error *error = cause ? sw_error_new("--%s: %s", condition->option, sw_error_message(cause)) : NULL;
-    sw_error_free(cause);
-    return error;
+    SW_AUTOFREE char *option = sw_format("--%s", condition->option);
+    return sw_option_blame(option, sw_search_where(search, key, condition->value));
 }
 
 static struct sw_error *search_trace(const struct request *request, const char *path)

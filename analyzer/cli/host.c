@@ -1,10 +1,10 @@
 /* stallwatch host */
 #include "host/host.h"
 
-#include <getopt.h>
 #include <sys/utsname.h>
 
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "launch/launch.h"
 #include "report/json.h"
@@ -15,10 +15,10 @@ static const char help[] =
     "Usage: stallwatch host [OPTION]...\n"
     "Prints this host's features as Kubernetes labels: processor, power, topology, memory, kernel and network.\n"
     "The lines are NAME=VALUE, for a feature file of Node Feature Discovery or for 'kubectl label node'.\n\n"
-    "      --benchmark      also measure a core and the memory, for about a second; under an MPI launcher, also\n"
-    "                       latency and bandwidth, and then one rank on each host prints\n"
-    "      --format FORMAT  text (the default) or json\n"
-    "  -o, --output FILE    write to FILE, which is replaced in one step\n"
+    "      --benchmark            also measure a core and the memory, for about a second; under an MPI launcher,\n"
+    "                             also latency and bandwidth, and then one rank on each host prints\n"
+    "      --format text|json     by default text\n"
+    "  -o, --output FILE          write to FILE, which is replaced in one step\n"
     "  -h, --help\n";
 
 struct request {
@@ -40,8 +40,8 @@ static struct sw_error *parse(int argc, char **argv, struct request *request)
         request->output = option == 'o' ? optarg : request->output;
         if (option == '?' || option == ':')
             return sw_cli_bad_option(option, argv);
-        if (option == 'f' && (!sw_format_parse(optarg, &request->format) || request->format == SW_FORMAT_MARKDOWN))
-            return sw_cli_usage(argv[0], "there is no format '%s'", optarg);
+        if (option == 'f')
+            SW_TRY(sw_option_choice(argv[0], "--format", "text|json", &request->format));
     }
     return optind < argc ? sw_cli_usage(argv[0], "unexpected argument '%s'", argv[optind]) : NULL;
 }

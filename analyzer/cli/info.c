@@ -1,22 +1,22 @@
 /* stallwatch info: summarises a trace on one screen, or as JSON. */
-#include <getopt.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
 
 #include "cli/cli.h"
 #include "cli/input.h"
+#include "cli/options.h"
 #include "cli/summary.h"
 #include "cube/text.h"
 #include "report/json.h"
 
 static const char help[] =
-    "Usage: stallwatch info [--format text|json] TRACE\n"
+    "Usage: stallwatch info TRACE [OPTION]...\n"
     "Summarises a trace, and reads all of it so that damage shows.\n\n"
     "TRACE is a trace directory, an OTF2 archive (its .otf2 file or its folder) or a text trace.\n"
     "The size of the latter two is the one they have as a trace directory.\n\n"
-    "      --format FORMAT   text (the default), or json, which also lists each process's facts\n"
-    "  -h, --help            print this help\n";
+    "      --format text|json     by default text; the other also lists each process's facts\n"
+    "  -h, --help\n";
 
 enum { LISTED_HOSTS = 4, LISTED_WARNINGS = 8, LONGEST_TEXT = 400, KINDS_A_LINE = 3 };
 
@@ -42,7 +42,7 @@ static void print_state(const struct sw_summary *summary)
     const struct {
         const char *what;
         uint64_t count;
-    } faults[] = {{"ranks without a file", summary->untraced_ranks},
+    } faults[] = {{"ranks without a file", summary->missing_ranks},
                   {"processes that did not finish their file", summary->unfinished_processes},
                   {"unreadable files", summary->unreadable_files},
                   {"damaged blocks", summary->damaged_blocks},
@@ -139,7 +139,8 @@ static void print_json(const struct sw_input *input, const struct sw_summary *su
     const struct {
         const char *key;
         json_t *value;
-    } members[] = {{"format", json_string(input->format)},
+    } members[] = {{"version", json_integer(1)},
+                   {"format", json_string(input->format)},
                    {"command", sw_json_text(command_of(summary))},
                    {"hosts", hosts},
                    COUNT(jobs),
@@ -150,8 +151,8 @@ static void print_json(const struct sw_input *input, const struct sw_summary *su
                    {"events_by_kind", kinds},
                    COUNT(bytes),
                    {"bytes_per_event", json_real(bytes_an_event(summary))},
-                   {"complete", json_boolean(sw_summary_is_complete(summary))},
-                   COUNT(untraced_ranks),
+                   {"partial", json_boolean(!sw_summary_is_complete(summary))},
+                   COUNT(missing_ranks),
                    COUNT(unfinished_processes),
                    COUNT(unreadable_files),
                    COUNT(damaged_blocks),
@@ -183,23 +184,20 @@ static struct sw_error *describe(const char *path, bool as_json)
     return error;
 }
 
-int sw_cmd_info(int argc, char **argv)
+static struct sw_error *run(int argc, char **argv)
 {
     static const struct option options[] = {
         {"format", required_argument, NULL, 'F'}, {"help", no_argument, NULL, 'h'}, {0}};
-    bool as_json = false;
+    unsigned as_json = false;
     for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (option == 'h') {
             fputs(help, stdout);
-            return sw_cli_finish(NULL);
+            return NULL;
         }
-        if (option != 'F')
-            return sw_cli_finish(sw_cli_bad_option(option, argv));
-        as_json = strcasecmp(optarg, "json") == 0;
-        if (!as_json && strcasecmp(optarg, "text") != 0)
-            return sw_cli_finish(sw_cli_usage("info", "--format is text or json, not '%s'", optarg));
+        SW_TRY(option == 'F' ? sw_option_choice(argv[0], "--format", "text|json", &as_json)
+                             : sw_cli_bad_option(option, argv));
     }
-    if (argc - optind != 1)
-        return sw_cli_finish(sw_cli_usage("info", "info takes one trace"));
-    return sw_cli_finish(describe(argv[optind], as_json));
+    return argc - optind == 1 ? describe(argv[optind], as_json) : sw_cli_usage(argv[0], "info takes one trace");
 }
+
+int sw_cmd_info(int argc, char **argv) { return sw_cli_finish(run(argc, argv)); }

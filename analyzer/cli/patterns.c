@@ -1,16 +1,15 @@
 /* stallwatch patterns */
 #include "script/patterns.h"
 
-#include <getopt.h>
-
 #include "cli/cli.h"
-#include "report/report.h"
+#include "cli/options.h"
 #include "report/wrap.h"
 
 static const char help[] = "Usage: stallwatch patterns [NAME]... [OPTION]...\n"
                            "Lists the patterns, or explains the patterns or metrics with these names.\n\n"
                            "  -p, --pattern PATH         also load this Lua pattern, or all in this folder\n"
-                           "      --format FORMAT        text (the default), or markdown for a reference of all\n"
+                           "      --format text|markdown\n"
+                           "                             by default text; the other is a reference of all\n"
                            "  -h, --help\n";
 
 static const char *field(const json_t *object, const char *key)
@@ -88,12 +87,12 @@ static void print_reference(const json_t *catalogue)
     }
 }
 
-static struct sw_error *print(const json_t *catalogue, char **names, enum sw_format format)
+static struct sw_error *print(const json_t *catalogue, char **names, bool as_reference)
 {
     for (char **name = names; *name; name++)
         if (!explain(catalogue, *name, false))
             return sw_error_new("there is no pattern or metric '%s'; 'stallwatch patterns' lists them", *name);
-    if (format == SW_FORMAT_MARKDOWN)
+    if (as_reference)
         print_reference(catalogue);
     else if (!*names)
         list_patterns(catalogue);
@@ -112,7 +111,7 @@ static struct sw_error *run(int argc, char **argv)
                                             {0}};
     SW_AUTOFREE char **paths = sw_calloc((size_t)argc, sizeof *paths);
     size_t path_count = 0;
-    enum sw_format format = SW_FORMAT_TEXT;
+    unsigned as_reference = false;
     for (int option; (option = getopt_long(argc, argv, ":p:h", options, NULL)) != -1;) {
         if (option == 'h') {
             fputs(help, stdout);
@@ -122,16 +121,16 @@ static struct sw_error *run(int argc, char **argv)
             paths[path_count++] = optarg;
         else if (option != 'f')
             return sw_cli_bad_option(option, argv);
-        else if (!sw_format_parse(optarg, &format) || format == SW_FORMAT_JSON)
-            return sw_cli_usage(argv[0], "the format is text or markdown, not '%s'", optarg);
+        else
+            SW_TRY(sw_option_choice(argv[0], "--format", "text|markdown", &as_reference));
     }
-    if (format == SW_FORMAT_MARKDOWN && optind < argc)
+    if (as_reference && optind < argc)
         return sw_cli_usage(argv[0], "the markdown reference covers all patterns, and takes no name");
     struct sw_patterns patterns;
     SW_AUTOFREE char *built_in = sw_cli_installed(SW_PATTERNS_FOLDER);
     struct sw_error *error = sw_patterns_load(built_in, paths, path_count, true, &patterns);
     if (!error)
-        error = print(patterns.catalogue, argv + optind, format);
+        error = print(patterns.catalogue, argv + optind, as_reference);
     sw_patterns_release(&patterns);
     return error;
 }

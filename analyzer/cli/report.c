@@ -1,11 +1,10 @@
 /* stallwatch report */
 #include "report/report.h"
 
-#include <getopt.h>
-
 #include "cli/cli.h"
 #include "cli/group_by.h"
 #include "cli/load.h"
+#include "cli/options.h"
 #include "report/efficiency.h"
 #include "report/json.h"
 
@@ -13,7 +12,8 @@ static const char help[] =
     "Usage: stallwatch report CUBE... [OPTION]...\n"
     "Prints the efficiency and the findings in a cube of stallwatch, Scalasca, Score-P or KOJAK.\n"
     "For the result of 'stallwatch cube diff' it prints what changed, and for several cubes how the runs scale.\n\n"
-    "      --format FORMAT        text (the default), json or markdown\n"
+    "      --format text|json|markdown\n"
+    "                             by default text\n"
     "      --group-by LEVELS      instead, sum the time in nested groups: a list of host, pod, container, program,\n"
     "                             process, thread, function and stack, with commas between\n"
     "      --metric ID            for --group-by, sum this metric\n"
@@ -44,8 +44,8 @@ static struct sw_error *parse(int argc, char **argv, struct request *request)
         request->is_weak |= option == 'w';
         if (option == '?' || option == ':')
             return sw_cli_bad_option(option, argv);
-        if (option == 'f' && !sw_format_parse(optarg, &request->format))
-            return sw_cli_usage(argv[0], "there is no format '%s'", optarg);
+        if (option == 'f')
+            SW_TRY(sw_option_choice(argv[0], "--format", SW_REPORT_FORMATS, &request->format));
     }
     int count = argc - optind;
     if (!request->help && (count == 0 || (request->hotspots && count > 1)))

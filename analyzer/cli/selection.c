@@ -1,11 +1,11 @@
 #include "cli/selection.h"
 
 #include <errno.h>
-#include <strings.h>
 
 #include "analysis/part.h"
 #include "browse/browser.h"
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/scratch.h"
 #include "clock/clock.h"
 #include "excerpt/excerpt.h"
@@ -24,9 +24,10 @@ struct sw_error *sw_selection_option(int option, char **argv, struct sw_selectio
                                      struct sw_analysis_opts *opts)
 {
     if (option == SW_OPTION_CLOCK_CORRECTION) {
-        opts->clock_correction = !strcasecmp(optarg, "on") ? SW_ON : !strcasecmp(optarg, "off") ? SW_OFF : SW_AUTO;
-        return opts->clock_correction ? NULL
-                                      : sw_cli_usage(argv[0], "--clock-correction is on or off, not '%s'", optarg);
+        unsigned is_off;
+        SW_TRY(sw_option_choice(argv[0], "--clock-correction", "on|off", &is_off));
+        opts->clock_correction = is_off ? SW_OFF : SW_ON;
+        return NULL;
     }
     if (option < SW_OPTION_FROM || option > SW_OPTION_REGION)
         return sw_cli_bad_option(option, argv);
@@ -35,10 +36,7 @@ struct sw_error *sw_selection_option(int option, char **argv, struct sw_selectio
     const char *name = names[option - SW_OPTION_FROM], **value = values[option - SW_OPTION_FROM];
     if (*value)
         return sw_cli_usage(argv[0], "%s is given twice", name);
-    struct sw_error *cause = check_value(option, *value = optarg);
-    struct sw_error *error = cause ? sw_error_new("%s: %s", name, sw_error_message(cause)) : NULL;
-    sw_error_free(cause);
-    return error;
+    return sw_option_blame(name, check_value(option, *value = optarg));
 }
 
 struct sw_error *sw_cli_browse(const struct sw_trace *trace, const struct sw_analysis_opts *opts,

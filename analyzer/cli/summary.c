@@ -45,8 +45,8 @@ static void count_rank(struct sw_summary *summary, const struct sw_process_info 
         return;
     summary->ranks++;
     summary->jobs += new_job;
-    summary->untraced_ranks += new_job ? info->def.world_size : 0;
-    summary->untraced_ranks -= summary->untraced_ranks > 0;
+    summary->missing_ranks += new_job ? info->def.world_size : 0;
+    summary->missing_ranks -= summary->missing_ranks > 0;
 }
 
 void sw_summary_read(struct sw_summary *summary, const struct sw_trace *trace)
@@ -92,5 +92,5 @@ void sw_summary_release(struct sw_summary *summary)
 bool sw_summary_is_complete(const struct sw_summary *summary)
 {
     return !(summary->unfinished_processes || summary->unreadable_files || summary->damaged_blocks ||
-             summary->lost_events || summary->by_kind[SW_LOST] || summary->untraced_ranks);
+             summary->lost_events || summary->by_kind[SW_LOST] || summary->missing_ranks);
 }

@@ -9,7 +9,7 @@ struct sw_summary {
     const struct sw_process_info *first;
     struct sw_intern hosts, warnings;
     SW_VEC(size_t) warned; /* how many processes give each warning */
-    size_t jobs, processes, ranks, untraced_ranks, threads;
+    size_t jobs, processes, ranks, missing_ranks, threads;
     double seconds;
     uint64_t events, by_kind[SW_KIND_END], bytes; /* by_kind[0] counts the kinds of later versions */
     size_t unfinished_processes, unreadable_files, damaged_blocks;

@@ -1,12 +1,11 @@
 /* stallwatch view */
 #include "view/view.h"
 
-#include <getopt.h>
-#include <math.h>
-#include <strings.h>
 #include <sys/stat.h>
 
+#include "browse/values.h"
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "cli/subject.h"
 #include "cube/file.h"
@@ -18,20 +17,18 @@
 #include "view/results.h"
 #include "view/runs.h"
 
-enum { DEFAULT_MEGABYTES = 10 };
+enum { LEAST_BYTES = 500000, DEFAULT_BYTES = 10000000, MOST_BYTES = 400000000 };
 
 static const char help[] =
     "Usage: stallwatch view CUBE|TRACE... [OPTION]...\n"
     "Shows a run in a browser. Without -o it prints a URL, and serves until it is interrupted.\n"
     "Of several runs it shows the first, and the run times of all.\n\n"
     "  -o, --output FILE          write one HTML file that needs no server\n"
-    "      --max-size MB          the most that this file may take; by default 10\n"
+    "      --max-size SIZE        the most that this file may take; by default 10MB\n"
     "      --baseline CUBE|TRACE  compare with this run\n"
     "      --source none|parts|all\n"
     "                             how much source code is shown; by default parts in a file, and all when served\n"
-    "      --source-path DIRS     where to look for source files first, with ':' between folders\n"
-    "      --port N               by default any free one\n"
-    "      --listen ADDRESS       by default 127.0.0.1\n"
+    "      --source-path DIRS     where to look for source files first, with ':' between folders\n" SW_SERVER_HELP
     "  -p, --pattern PATH         also run this pattern on a trace, or all in a folder\n"
     "  -h, --help\n";
 
@@ -39,42 +36,29 @@ struct request {
     char **inputs; /* ends with NULL */
     const char *output, *baseline;
     struct sw_sources_opts sources;
-    double max_megabytes;
+    int64_t max_bytes;
     struct sw_server_opts server;
     struct sw_load_opts load;
     bool help, has_extent, has_server_option;
 };
 
-static bool parse_number(const char *text, double least, double most, double *number)
+static struct sw_error *take_size(const char *command, int64_t *bytes)
 {
-    char *end;
-    *number = strtod(text, &end);
-    return end != text && !*end && *number >= least && *number <= most;
-}
-
-static struct sw_error *take_extent(const char *command, struct request *request)
-{
-    static const char *const names[] = {
-        [SW_SOURCE_NONE] = "none", [SW_SOURCE_PARTS] = "parts", [SW_SOURCE_ALL] = "all"};
-    request->has_extent = true;
-    for (size_t i = 0; i < SW_COUNT(names); i++)
-        if (strcasecmp(optarg, names[i]) == 0) {
-            request->sources.extent = (enum sw_source_extent)i;
-            return NULL;
-        }
-    return sw_cli_usage(command, "--source needs none, parts or all, not '%s'", optarg);
+    SW_TRY(sw_option_blame("--max-size", sw_parse_size(optarg, bytes)));
+    return *bytes >= LEAST_BYTES && *bytes <= MOST_BYTES
+               ? NULL
+               : sw_cli_usage(command, "--max-size needs a size from 500kB to 400MB, not '%s'", optarg);
 }
 
 static struct sw_error *take_option(int option, char **argv, struct request *request)
 {
-    double number;
-    request->has_server_option |= option == 'P' || option == 'l';
     switch (option) {
     case 'b':
         request->baseline = optarg;
         return NULL;
     case 's':
-        return take_extent(argv[0], request);
+        request->has_extent = true;
+        return sw_option_choice(argv[0], "--source", "none|parts|all", &request->sources.extent);
     case 'S':
         request->sources.search_path = optarg;
         return NULL;
@@ -82,17 +66,7 @@ static struct sw_error *take_option(int option, char **argv, struct request *req
         request->output = optarg;
         return NULL;
     case 'm':
-        if (!parse_number(optarg, 0.5, 400, &request->max_megabytes))
-            return sw_cli_usage(argv[0], "--max-size needs megabytes from 0.5 to 400, not '%s'", optarg);
-        return NULL;
-    case 'P':
-        if (!parse_number(optarg, 0, UINT16_MAX, &number) || number != trunc(number))
-            return sw_cli_usage(argv[0], "--port needs a number up to 65535, not '%s'", optarg);
-        request->server.port = (uint16_t)number;
-        return NULL;
-    case 'l':
-        request->server.address = optarg;
-        return NULL;
+        return take_size(argv[0], &request->max_bytes);
     case 'p':
         *SW_PUSH(request->load.pattern_paths) = optarg;
         return NULL;
@@ -100,7 +74,8 @@ static struct sw_error *take_option(int option, char **argv, struct request *req
         request->help = true;
         return NULL;
     default:
-        return sw_cli_bad_option(option, argv);
+        request->has_server_option = true;
+        return sw_server_option(option, argv, &request->server);
     }
 }
 
@@ -111,8 +86,7 @@ static struct sw_error *parse(int argc, char **argv, struct request *request)
                                             {"baseline", required_argument, NULL, 'b'},
                                             {"source", required_argument, NULL, 's'},
                                             {"source-path", required_argument, NULL, 'S'},
-                                            {"port", required_argument, NULL, 'P'},
-                                            {"listen", required_argument, NULL, 'l'},
+                                            SW_SERVER_OPTIONS,
                                             {"pattern", required_argument, NULL, 'p'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
@@ -127,7 +101,7 @@ static struct sw_error *parse(int argc, char **argv, struct request *request)
         return sw_cli_usage(argv[0], "view needs a cube or a trace");
     if (request->output && request->has_server_option)
         return sw_cli_usage(argv[0], "--port and --listen are for the server, which -o does not start");
-    if (!request->output && request->max_megabytes)
+    if (!request->output && request->max_bytes)
         return sw_cli_usage(argv[0], "--max-size needs -o");
     return NULL;
 }
@@ -177,8 +151,7 @@ static void tell_of_sources(const char *output, const json_t *paths)
 
 static struct sw_error *write_file(const struct request *request, struct session *session)
 {
-    SW_TRY(sw_view_write(session->view, (size_t)((request->max_megabytes ?: DEFAULT_MEGABYTES) * 1e6),
-                         session->output.file));
+    SW_TRY(sw_view_write(session->view, (size_t)(request->max_bytes ?: DEFAULT_BYTES), session->output.file));
     SW_TRY(sw_output_commit(&session->output));
     tell_of_sources(request->output, sw_view_results_sources(session->results));
     const json_t *left_out = sw_view_left_out(session->view);

@@ -1,10 +1,10 @@
 /* stallwatch watch */
-#include <getopt.h>
 #include <math.h>
 #include <sys/stat.h>
 
 #include "browse/values.h"
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "live/definition.h"
 #include "live/display.h"
 #include "live/listing.h"
@@ -23,16 +23,15 @@ static const char help[] =
     "        clock=wall|cpu   against=PROBE[:ARGUMENT]   show=current|mean|integral   name=TEXT\n"
     "      --list                 list the metrics; needs no TRACE\n"
     "  -p, --pattern PATH         also run this Lua pattern or custom metric, or all in a folder; may be repeated\n"
-    "      --format FORMAT        text (the default), or a stream of json or csv\n"
+    "      --format text|json|csv\n"
+    "                             a table (the default), or a stream\n"
     "      --by-process           also give each process's or host's part\n"
     "      --interval TIME        between samples; by default 0.5s\n"
     "      --hang-after TIME      report ranks that are blocked for this long; by default 5s\n"
     "      --once                 print the values so far, and leave\n"
     "      --from-now             skip what the job has done so far\n"
     "      --release              let a job go that `record --hold` keeps at its start\n"
-    "      --serve                also serve the live page and the HTTP interface, until Ctrl-C\n"
-    "      --port N               for that; by default any free one\n"
-    "      --listen ADDRESS       by default 127.0.0.1\n"
+    "      --serve                also serve the live page and the HTTP interface, until Ctrl-C\n" SW_SERVER_HELP
     "      --symbol-path DIRS     where to look for binaries and debug files, separated by ':'\n"
     "  -h, --help\n\n"
     "  stallwatch watch run.sw -m mpi_latesender,process=0-3,partner=4 -m bytes_sent,against=step,show=mean\n";
@@ -47,20 +46,7 @@ struct request {
     bool list, release, serve, help;
 };
 
-enum {
-    LIST = 256,
-    FORMAT,
-    BY_PROCESS,
-    INTERVAL,
-    HANG_AFTER,
-    ONCE,
-    FROM_NOW,
-    RELEASE,
-    SERVE,
-    PORT,
-    LISTEN,
-    SYMBOL_PATH
-};
+enum { LIST = 256, FORMAT, BY_PROCESS, INTERVAL, HANG_AFTER, ONCE, FROM_NOW, RELEASE, SERVE, SYMBOL_PATH };
 
 static struct sw_error *take_time(char **argv, const char *option, double *seconds)
 {
@@ -72,34 +58,8 @@ static struct sw_error *take_time(char **argv, const char *option, double *secon
                                     : NULL;
 }
 
-static struct sw_error *take_format(char **argv, enum sw_live_format *format)
-{
-    static const char *const names[] = {"text", "json", "csv"};
-    for (*format = 0; *format < SW_COUNT(names); ++*format)
-        if (strcasecmp(optarg, names[*format]) == 0)
-            return NULL;
-    return sw_cli_usage(argv[0], "there is no format '%s'", optarg);
-}
-
-static struct sw_error *take_port(char **argv, uint16_t *port)
-{
-    char *end;
-    long number = strtol(optarg, &end, 10);
-    *port = (uint16_t)number;
-    return end == optarg || *end || number != *port
-               ? sw_cli_usage(argv[0], "--port needs a number up to 65535, not '%s'", optarg)
-               : NULL;
-}
-
 static struct sw_error *take_option(int option, char **argv, struct request *request)
 {
-    request->help |= option == 'h';
-    request->list |= option == LIST;
-    request->release |= option == RELEASE;
-    request->serve |= option == SERVE || option == PORT || option == LISTEN;
-    request->live.from_now |= option == FROM_NOW;
-    request->display.once |= option == ONCE;
-    request->display.table.by_process |= option == BY_PROCESS;
     switch (option) {
     case 'm':
         *SW_PUSH(request->measurements) = optarg;
@@ -107,21 +67,27 @@ static struct sw_error *take_option(int option, char **argv, struct request *req
     case 'p':
         *SW_PUSH(request->patterns) = optarg;
         return NULL;
-    case LISTEN:
-        request->server.address = optarg;
-        return NULL;
     case SYMBOL_PATH:
         request->live.symbol_path = optarg;
         return NULL;
     case FORMAT:
-        return take_format(argv, &request->display.format);
+        return sw_option_choice(argv[0], "--format", "text|json|csv", &request->display.format);
     case INTERVAL:
         return take_time(argv, "--interval", &request->live.interval_s);
     case HANG_AFTER:
         return take_time(argv, "--hang-after", &request->live.hang_s);
-    case PORT:
-        return take_port(argv, &request->server.port);
+    case SW_OPTION_PORT:
+    case SW_OPTION_LISTEN:
+        request->serve = true;
+        return sw_server_option(option, argv, &request->server);
     default:
+        request->help |= option == 'h';
+        request->list |= option == LIST;
+        request->release |= option == RELEASE;
+        request->serve |= option == SERVE;
+        request->live.from_now |= option == FROM_NOW;
+        request->display.once |= option == ONCE;
+        request->display.table.by_process |= option == BY_PROCESS;
         return option == '?' || option == ':' ? sw_cli_bad_option(option, argv) : NULL;
     }
 }
@@ -139,8 +105,7 @@ static struct sw_error *parse(int argc, char **argv, struct request *request)
                                             {"from-now", no_argument, NULL, FROM_NOW},
                                             {"release", no_argument, NULL, RELEASE},
                                             {"serve", no_argument, NULL, SERVE},
-                                            {"port", required_argument, NULL, PORT},
-                                            {"listen", required_argument, NULL, LISTEN},
+                                            SW_SERVER_OPTIONS,
                                             {"symbol-path", required_argument, NULL, SYMBOL_PATH},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
@@ -166,13 +131,10 @@ struct session {
 static struct sw_error *define(struct sw_live *live, const char *text)
 {
     json_t *definition;
-    struct sw_error *cause = sw_definition_split(text, &definition);
-    if (!cause)
-        cause = sw_live_define(live, definition, &(uint32_t){0});
-    struct sw_error *error = cause ? sw_error_new("-m %s: %s", text, sw_error_message(cause)) : NULL;
-    sw_error_free(cause);
+    SW_AUTOFREE char *option = sw_format("-m %s", text);
+    struct sw_error *error = sw_definition_split(text, &definition) ?: sw_live_define(live, definition, &(uint32_t){0});
     json_decref(definition);
-    return error;
+    return sw_option_blame(option, error);
 }
 
 static struct sw_error *serve(struct request *request, struct session *session)

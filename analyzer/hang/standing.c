@@ -174,7 +174,8 @@ void sw_read_standing(struct sw_scene *scene, uint32_t location)
     standing->seen_ns = sw_clock_ns(&member->clock, scene->roster->locations.at[location].thread->last_time);
     if (member->info->complete)
         return;
-    if (!sw_scene_load(scene, location, 0)) {
+    /* A process whose recording has stopped goes on unseen, so its last call says nothing. */
+    if (*sw_process_fact(member->process, "stopped") || !sw_scene_load(scene, location, 0)) {
         standing->stance = SW_STANCE_RUNNING;
         return;
     }

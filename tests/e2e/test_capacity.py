@@ -148,7 +148,7 @@ def test_damage_costs_only_the_readings_that_it_hit():
 
 def test_a_recording_that_was_started_again_goes_on_from_the_first():
     parts = trace(usage(pod(1), [100] * 5), name="a.txt"), trace(usage(pod(1), [300] * 4, start=60), name="b.txt")
-    profile = capacity(*parts, "--period", 90)["profiles"][uid(1)]
+    profile = capacity(*parts, "--period", "1.5min")["profiles"][uid(1)]
     assert (profile["state"], profile["seconds"], profile["cpu_millicores"]["mean"]) == ("profiled", 80, 200)
 
 
@@ -198,7 +198,7 @@ def test_a_bad_list_of_pods_is_refused(content, message):
 
 
 @pytest.mark.parametrize("option, value", [
-    ("--period", 59), ("--period", 2592001), ("--period", "1h"), ("--period", "nan"), ("--ratio", 60),
+    ("--period", 59), ("--period", 2592001), ("--period", "60.5"), ("--period", "50%"), ("--period", "nan"), ("--ratio", 60),
     ("--ratio", "-1"), ("--ratio", ""), ("--method", "peak"), ("--by", ""),
     ("--format", "yaml"), ("--host", "node2")])
 def test_a_bad_option_is_refused(option, value):

@@ -150,6 +150,13 @@ def test_a_wait_for_a_rank_that_has_ended_is_a_hang_and_one_for_an_untraced_rank
     assert "no deadlock" in hang_of(receive(1), head="world size=2")["headline"]
 
 
+def test_the_last_call_of_a_process_whose_recording_stopped_is_no_evidence():
+    stopped = "fact stopped value=max-size|"
+    assert hang_of(receive(1), receive(0))["deadlock"]
+    assert "no deadlock" in hang_of(receive(1), stopped + receive(0))["headline"]
+    assert hang_of(stopped + receive(1), stopped + receive(0)) is None
+
+
 THREADS = "|".join(f"region pthread_{name} paradigm=pthread" for name in ("mutex_lock", "join", "cond_wait"))
 
 

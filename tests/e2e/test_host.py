@@ -95,7 +95,7 @@ def test_a_dash_is_the_standard_output():
 
 
 def test_bad_usage_is_refused():
-    assert "no format 'yaml'" in refusal("host", "--format", "yaml")
+    assert "text or json, not 'yaml'" in refusal("host", "--format", "yaml")
     assert "unexpected argument 'node1'" in refusal("host", "node1")
     assert "nowhere/features" in refusal("host", "-o", "nowhere/features")
 

@@ -21,8 +21,8 @@ rank 1 thread=1
 
 def test_the_summary_counts_what_the_trace_holds():
     facts = summary(script(SMALL))
-    assert [facts[key] for key in ("command", "hosts", "jobs", "ranks", "threads", "seconds", "events", "complete")] \
-        == ["./app -n 3", ["a", "b"], 1, 2, 3, 2.5, 8, True]
+    assert [facts[key] for key in ("command", "hosts", "jobs", "ranks", "threads", "seconds", "events", "partial")] \
+        == ["./app -n 3", ["a", "b"], 1, 2, 3, 2.5, 8, False]
     assert facts["events_by_kind"] == {"enter": 3, "leave": 3, "send": 1, "recv": 1}
     assert [process["facts"] for process in facts["processes"]] == [{"cores": "8"}, {}]
     text = stallwatch("info", "trace.txt").stdout
@@ -31,8 +31,8 @@ def test_the_summary_counts_what_the_trace_holds():
 
 def test_losses_make_a_trace_partial():
     facts = summary(script("world size=4\nrank 1 partial=yes\n1 lost count=7"))
-    assert [facts[key] for key in ("complete", "untraced_ranks", "unfinished_processes", "lost_events")] \
-        == [False, 3, 1, 7]
+    assert [facts[key] for key in ("partial", "missing_ranks", "unfinished_processes", "lost_events")] \
+        == [True, 3, 1, 7]
 
 
 def test_damage_inside_a_chunk_shows_and_conversion_bridges_it():
@@ -44,7 +44,7 @@ def test_damage_inside_a_chunk_shows_and_conversion_bridges_it():
     at = frames[-4] + 1  # the last chunk has at most three zstd frames
     file.write_bytes(intact[:at] + b"\0" + intact[at + 1:])
     facts = summary("run.sw")
-    assert [facts[key] for key in ("complete", "damaged_blocks", "lost_events", "events")] == [False, 1, 3, 4]
+    assert [facts[key] for key in ("partial", "damaged_blocks", "lost_events", "events")] == [True, 1, 3, 4]
     done = stallwatch("convert", "run.sw", "-")
     assert done.stdout.endswith("4 lost count=3\n  7 enter b\n  7 leave\n") and "damaged" in done.stderr
 

@@ -106,7 +106,7 @@ def test_a_broken_archive_gets_one_message(odd_archive, files, cause):
 def test_events_come_back_from_an_export():
     assert numbered_anew(events(export(script(EVERYTHING)))) == numbered_anew(events("trace.txt"))
     assert "sources=3,1" in dump("out.otf2") and "ranks=0,2 remote=1,3" in dump("out.otf2")
-    assert summary("out.otf2")["untraced_ranks"] == 2
+    assert summary("out.otf2")["missing_ranks"] == 2
     records = run("otf2-print", "out.otf2").stdout
     assert re.search(r"^PROGRAM_BEGIN +0 +0 +Name: \"app\"", records, re.MULTILINE)
     assert re.search(r"^PARAMETER_UINT64 +4294967296 ", records, re.MULTILINE)
@@ -151,7 +151,7 @@ def test_a_thousand_locations_need_few_descriptors():
     script("".join(f"rank {rank}\n1..2 MPI_Barrier: collective op=barrier\n" for rank in range(1000)))
     stallwatch("convert", "trace.txt", "out.otf2", preexec_fn=few_descriptors)
     facts = summary("out.otf2", preexec_fn=few_descriptors)
-    assert (facts["ranks"], facts["events"], facts["complete"]) == (1000, 4000, True)
+    assert (facts["ranks"], facts["events"], facts["partial"]) == (1000, 4000, False)
 
 
 @each_shared_archive

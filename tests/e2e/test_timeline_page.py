@@ -179,7 +179,7 @@ def test_a_real_run_shows_the_waits_of_its_cube_and_the_messages_of_its_events()
 def test_a_single_file_of_many_ranks_has_an_overview_and_the_worst_instances_within_its_size():
     trace = generate("run.sw", "halo", 256, 30)
     worst = analyze(trace).report["waits"]["mpi_latesender"]["worst"][0]
-    report = single_file(trace, "--max-size", 1)
+    report = single_file(trace, "--max-size", "1MB")
     assert report.stat().st_size <= 1e6
     with opened(report, "timeline") as page:
         assert page.text(".key .extent").endswith("256 locations") and not page.all(".coarse")

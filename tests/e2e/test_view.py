@@ -61,7 +61,8 @@ def ask(url, route, body=None):
     (["in.cube", "-o", "out.html", "--port", "8000"], "for the server"),
     (["in.cube", "-o", "out.html", "--source", "some"], "none, parts or all"),
     (["in.cube", "-o", "out.html", "--source-path", ".:absent"], "absent: is in --source-path"),
-    (["in.cube", "--max-size", "5"], "needs -o"),
+    (["in.cube", "--max-size", "5MB"], "needs -o"),
+    (["in.cube", "-o", "out.html", "--max-size", "5"], "from 500kB to 400MB"),
     (["in.cube", "--port", "8.5"], "--port"),
 ])
 def test_bad_usage_is_refused_and_leaves_nothing(cube, arguments, words):

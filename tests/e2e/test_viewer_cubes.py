@@ -178,7 +178,7 @@ def wide_cube(paths, ranks):
 
 def test_a_full_file_leaves_out_the_smallest_values_and_says_so():
     cube, time = wide_cube(400, 512)
-    done = stallwatch("view", cube, "-o", "small.html", "--max-size", "0.5")
+    done = stallwatch("view", cube, "-o", "small.html", "--max-size", "0.5MB")
     assert 400000 < Path("small.html").stat().st_size <= 500000 and "no room for the values by thread" in done.stderr
     with opened("small.html") as page:
         assert "no room for the values by thread" in page.text("#left-out")
@@ -254,7 +254,7 @@ def test_a_file_without_room_for_the_trees_keeps_the_overview():
     generator = random.Random(1)
     names = [generator.randbytes(100000).hex() for _ in range(6)]
     cube = archive({"anchor.xml": anchor(metric(0, "visits", unit="occ"), names=names), **series(0, {0: [1, 2]})})
-    with viewing(cube, "--max-size", "0.5") as page:
+    with viewing(cube, "--max-size", "0.5MB") as page:
         assert page.texts("nav a") == ["Overview"] and "no room for the trees" in page.text("#left-out")
     assert Path("report.html").stat().st_size <= 500000
 

@@ -125,6 +125,7 @@ export class Editor {
     const definition: Record<string, string> = {};
     for (const control of this.form.querySelectorAll<HTMLInputElement | HTMLSelectElement>("[name]"))
       definition[control.name] = control.value.trim();
+    if (definition.clock === "wall") definition.clock = ""; // the default, which leaves cpu_time its own clock
     const before = this.edited?.definition;
     // A name that the server made begins with the metric, and would go on describing the old definition.
     if (before?.metric && definition.name === before.name && definition.name.split(",")[0] === before.metric)

@@ -9,7 +9,7 @@ import type { Message, Step } from "./picture";
 import { drawRegions } from "./regions";
 import { AXIS_PX, type Scene } from "./scene";
 
-export const STRIP_PX = 34;
+const STRIP_PX = 34;
 
 /** The least of 1, 2, 5, 10, 20… that is at least so large. */
 function roundStep(least: number): number {

@@ -5,7 +5,7 @@ import { Activity, type Legend } from "./legend";
 export const ACTIVITY_NAMES = ["Computation", "Communication", "Thread synchronization", "File I/O", "Sleep, other"];
 const WAIT_SERIES = [5, 1, 3, 6];
 const REGION_SERIES = [0, 2, 3, 1, 6, 7];
-export const HATCH_PERIOD = 8;
+const HATCH_PERIOD = 8;
 
 function rgbOf(hex: string): Rgb {
   const digits = hex.length === 4 ? hex.replace(/\w/g, "$&$&") : hex;

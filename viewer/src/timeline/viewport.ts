@@ -24,7 +24,7 @@ export const clamp = (value: number, least: number, most: number): number => Mat
 const run = (first: number, count: number): number[] => Array.from({ length: count }, (_, index) => first + index);
 
 /** A test for the numbers of a text such as "0-3, 7"; undefined if it is no such text. */
-export function parseRanges(text: string): ((number: number) => boolean) | undefined {
+function parseRanges(text: string): ((number: number) => boolean) | undefined {
   if (!/^\s*\d+(\s*-\s*\d+)?(\s*,\s*\d+(\s*-\s*\d+)?)*\s*$/.test(text)) return undefined;
   const parts = text.split(",").map((part) => part.split("-").map(Number));
   return (number) => parts.some((ends) => number >= ends[0] && number <= ends[ends.length - 1]);
