@@ -1,5 +1,5 @@
 # Each folder's rules are in its own build.mk. Everything is built under $(BUILD), laid out as an install prefix.
-VERSION := 0.1.0
+VERSION := 1.0.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -27,11 +27,14 @@ objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 # Order-only prerequisites that stop the build with a message if one of these pkg-config packages is missing.
 required = $(foreach package,$(1),$(if $(call have,$(package)),,missing-$(package)))
 
-.PHONY: all clean
+.PHONY: all clean FORCE
 .DELETE_ON_ERROR:
 all:
 
-$(BUILD)/obj/%.o: %.c
+# Every object depends on this file, which changes when an optional library comes or goes.
+CONFIGURATION := $(BUILD)/obj/configuration
+
+$(BUILD)/obj/%.o: %.c $(CONFIGURATION)
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
@@ -42,8 +45,13 @@ missing-%:
 include tracefmt/build.mk analyzer/build.mk $(wildcard analyzer/*/build.mk viewer/build.mk)
 -include collector/build.mk
 include analyzer/mpi/mpi.mk
-include tests/build.mk examples/build.mk .ci/lint.mk
+include packaging/build.mk tests/build.mk examples/build.mk .ci/lint.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+FOUND := $(VERSION) $(filter -DSW_%,$(CPPFLAGS)) $(ANALYZER_LIBS) $(VIEWER_BUNDLE) $(OMPT_INCLUDE) \
+    patches=$(FUNCTIONS_PATCHES) pfm=$(HAVE_PFM)
+$(CONFIGURATION): FORCE
+	@mkdir -p $(@D); [ "$$(cat $@ 2>/dev/null)" = '$(FOUND)' ] || echo '$(FOUND)' >$@
 
 $(call objects_of,$(TRACEFMT_SOURCES)): | $(call required,libzstd libxxhash)
 $(ANALYZER_OBJECTS): | $(call required,$(ANALYZER_PACKAGES))

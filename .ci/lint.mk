@@ -4,14 +4,14 @@ CLANG_TIDY ?= clang-tidy
 LUA_LANGUAGE_SERVER ?= $(shell PATH="$$PATH:$(abspath $(BUILD))/tools/bin" command -v lua-language-server)
 
 LINT := $(BUILD)/lint
-ALL_FILES := $(sort $(shell find $(wildcard .ci analyzer collector docs examples patterns python tests tracefmt viewer) -type f))
+ALL_FILES := $(sort $(shell find $(wildcard .ci analyzer collector docs examples packaging patterns python tests tracefmt viewer) -type f))
 FILES ?= $(ALL_FILES)
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
 TS_FILES = $(filter %.ts,$(FILES))
 WEB_FILES = $(filter %.ts %.css viewer/%.mjs,$(FILES))
-SHELL_FILES = $(filter %.sh .ci/run .ci/install-packages,$(FILES))
+SHELL_FILES = $(filter %.sh %.bash .ci/run .ci/install-packages,$(FILES))
 
 .PHONY: lint format lint-format lint-build lint-c lint-lua lint-lua-types lint-python lint-shell lint-viewer format-viewer
 lint: lint-format lint-lua lint-lua-types lint-python lint-shell lint-viewer lint-c

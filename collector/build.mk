@@ -6,7 +6,8 @@ COLLECTOR_CFLAGS := -Icollector -pthread -fPIC -fvisibility=hidden -fno-plt -fas
 # Bound at load: lazy binding needs much stack and is not safe everywhere that a wrapper runs.
 LINK_PRELOAD = $(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread -Wl,-z,now,-z,nodelete,--as-needed
 
-# A part may add patterns of sources to LEFT_OUT, and objects that the analyzer needs too to BORROWED_OBJECTS.
+# A part may add patterns of sources to LEFT_OUT, objects that the analyzer needs too to BORROWED_OBJECTS, and what it
+# installs to COLLECTOR_FILES.
 -include $(wildcard collector/*/build.mk)
 COLLECTOR_OBJECTS := $(call objects_of,$(filter-out $(LEFT_OUT),$(wildcard $(COLLECTOR_PARTS:%=collector/%/*.c))) \
     $(EXTRA_COLLECTOR_SOURCES))
@@ -51,7 +52,7 @@ $(BUILD)/obj/mpi-$(1)/compiler: FORCE
 	@mkdir -p $$(@D); now='$(shell command -v $(firstword $(MPICC_$(1)))) $(MPICC_$(1))'; \
 	[ "$$$$(cat $$@ 2>/dev/null)" = "$$$$now" ] || echo "$$$$now" >$$@
 
-$(BUILD)/obj/mpi-$(1)/%.o: collector/mpi/%.c $(BUILD)/obj/mpi-$(1)/compiler
+$(BUILD)/obj/mpi-$(1)/%.o: collector/mpi/%.c $(BUILD)/obj/mpi-$(1)/compiler $(CONFIGURATION)
 	$(MPICC_$(1)) $$(BASE_CFLAGS) $$(COLLECTOR_CFLAGS) -Wno-deprecated-declarations $$(CPPFLAGS) $$(CFLAGS) -MMD -MP \
 	    -c $$< -o $$@
 
@@ -76,7 +77,7 @@ $(STALLWATCH) $(BUILD)/tests/unit: $(BORROWED_OBJECTS)
 
 RECORD_SOURCES := collector/standalone/main.c analyzer/cli/record.c analyzer/cli/cli.c $(wildcard analyzer/record/*.c analyzer/monitor/*.c)
 $(BUILD)/obj/standalone/%.o: PART_CFLAGS = -Ianalyzer -Icollector
-$(BUILD)/obj/standalone/%.o: %.c
+$(BUILD)/obj/standalone/%.o: %.c $(CONFIGURATION)
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
@@ -84,9 +85,13 @@ $(BUILD)/bin/stallwatch-record: $(RECORD_SOURCES:%.c=$(BUILD)/obj/standalone/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(TRACEFMT) $(TRACEFMT_LIBS) -pthread -o $@
 
-.PHONY: collector FORCE
-collector: $(COLLECTOR) $(COLLECTOR_DIR)/io.so $(MPI_FAMILIES:%=$(COLLECTOR_DIR)/mpi-%.so) $(BUILD)/bin/stallwatch-record
+COLLECTOR_FILES += $(COLLECTOR) $(COLLECTOR_DIR)/io.so $(MPI_FAMILIES:%=$(COLLECTOR_DIR)/mpi-%.so) \
+    $(BUILD)/bin/stallwatch-record
+PINGPONGS := $(MPI_FAMILIES:%=$(COLLECTOR_DIR)/pingpong-%)
+
+.PHONY: collector
+collector: $(COLLECTOR_FILES)
 	@$(if $(MPICC_openmpi),:,echo "Open MPI was not found, so its programs cannot be recorded; MPICC=... names its compiler.")
 	@$(if $(MPICC_mpich),:,echo "MPICH was not found, so its programs cannot be recorded; MPICC=... names its compiler.")
 
-all: collector $(MPI_FAMILIES:%=$(COLLECTOR_DIR)/pingpong-%)
+all: collector $(PINGPONGS)

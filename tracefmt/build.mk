@@ -21,10 +21,15 @@ $(TRACEFMT): $(call objects_of,$(TRACEFMT_SOURCES))
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
-TRACEFMT_SHARED := $(BUILD)/lib/libstallwatch.so
-$(TRACEFMT_SHARED): $(call objects_of,$(TRACEFMT_SOURCES))
+# The number changes only if a program that was linked to the library would stop working.
+TRACEFMT_SHARED := $(BUILD)/lib/libstallwatch.so.1
+TRACEFMT_LINK := $(basename $(TRACEFMT_SHARED))
+$(TRACEFMT_SHARED): $(call objects_of,$(TRACEFMT_SOURCES)) tracefmt/exports.map
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F) $^ $(TRACEFMT_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script=tracefmt/exports.map $(filter %.o,$^) \
+	    $(TRACEFMT_LIBS) -o $@
+$(TRACEFMT_LINK): $(TRACEFMT_SHARED)
+	ln -sf $(<F) $@
 
 # Links, so that $(BUILD) serves programs in C and Python as an install prefix would.
 TRACEFMT_HEADERS := $(patsubst tracefmt/%,$(BUILD)/%,$(wildcard tracefmt/include/stallwatch/*.h))
@@ -35,4 +40,4 @@ $(TRACEFMT_HEADERS) $(PYTHON_MODULE):
 	@mkdir -p $(@D)
 	ln -sfnr $(LINKED) $@
 
-all: $(TRACEFMT) $(TRACEFMT_SHARED) $(TRACEFMT_HEADERS) $(PYTHON_MODULE)
+all: $(TRACEFMT) $(TRACEFMT_LINK) $(TRACEFMT_HEADERS) $(PYTHON_MODULE)

@@ -4,7 +4,10 @@ VIEWER := $(BUILD)/obj/viewer
 VIEWER_SOURCES := $(sort $(shell find viewer/src -type f))
 VIEWER_PAGES := $(sort $(wildcard viewer/src/*/page.ts))
 
-ifeq ($(ESBUILD),)
+# A tarball comes with a bundle.
+VIEWER_BUNDLE := $(if $(ESBUILD),$(VIEWER)/app,$(basename $(wildcard viewer/bundle/app.js)))
+
+ifeq ($(VIEWER_BUNDLE),)
 .PHONY: no-viewer
 all: no-viewer
 no-viewer:
@@ -17,6 +20,6 @@ $(VIEWER)/app.js: $(VIEWER_SOURCES) $(sort $(dir $(VIEWER_SOURCES))) viewer/buil
 	   $(foreach page,$(VIEWER_PAGES),echo 'import $(word 3,$(subst /, ,$(page))) from "./$(page)";';) \
 	   echo 'void start([$(foreach page,$(VIEWER_PAGES),$(word 3,$(subst /, ,$(page))),)]);'; } | \
 	    $(ESBUILD) --bundle --minify --target=es2020 --log-level=warning --outfile=$@
-$(BUILD)/obj/analyzer/view/page.o: $(VIEWER)/app.js
-$(BUILD)/obj/analyzer/view/page.o: PART_CFLAGS += -DSW_VIEWER_BUNDLE='"$(VIEWER)/app"'
+$(BUILD)/obj/analyzer/view/page.o: $(VIEWER_BUNDLE).js
+$(BUILD)/obj/analyzer/view/page.o: PART_CFLAGS += -DSW_VIEWER_BUNDLE='"$(VIEWER_BUNDLE)"'
 endif

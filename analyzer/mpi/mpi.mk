@@ -11,7 +11,7 @@ else
 ANALYZER_MPI_STAMP := $(BUILD)/obj/mpi-$(call mpi_family,$(ANALYZER_MPICC))/compiler
 ANALYZER_MPI_OBJECTS := $(patsubst analyzer/mpi/%.c,$(dir $(ANALYZER_MPI_STAMP))analyzer/%.o,$(wildcard analyzer/mpi/*.c))
 
-$(ANALYZER_MPI_OBJECTS): $(dir $(ANALYZER_MPI_STAMP))analyzer/%.o: analyzer/mpi/%.c $(ANALYZER_MPI_STAMP)
+$(ANALYZER_MPI_OBJECTS): $(dir $(ANALYZER_MPI_STAMP))analyzer/%.o: analyzer/mpi/%.c $(ANALYZER_MPI_STAMP) $(CONFIGURATION)
 	@mkdir -p $(@D)
 	$(ANALYZER_MPICC) $(BASE_CFLAGS) $(ANALYZER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 

@@ -3,4 +3,4 @@ $(ANNOTATION_HEADERS): $(BUILD)/%: collector/%
 	@mkdir -p $(@D)
 	cp $< $@
 
-collector: $(ANNOTATION_HEADERS)
+COLLECTOR_FILES += $(ANNOTATION_HEADERS)

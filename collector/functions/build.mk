@@ -27,7 +27,8 @@ $(COLLECTOR_DIR)/functions.so: $(FUNCTIONS_OBJECTS) $(call objects_of,$(wildcard
 	@$(if $(FUNCTIONS_PATCHES),:,echo "Without x86-64 and Capstone, --functions needs programs built with -finstrument-functions.")
 	$(LINK_FUNCTIONS) $(FUNCTIONS_STATIC) -ldl -o $@ 2>/dev/null || $(LINK_FUNCTIONS) $(FUNCTIONS_SHARED) -ldl -o $@
 
+COLLECTOR_FILES += $(COLLECTOR_DIR)/functions.so
 # The stand-in is always compiled, so that it is checked.
-collector: $(COLLECTOR_DIR)/functions.so $(NO_PATCH)
+collector: $(NO_PATCH)
 
 BORROWED_OBJECTS += $(call objects_of,collector/functions/demangle.c)

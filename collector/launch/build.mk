@@ -7,8 +7,12 @@ $(BUILD)/bin/stallwatch-record: $(COUNTER_NAME_OBJECTS)
 BORROWED_OBJECTS += $(call objects_of,collector/launch/container.c)
 $(BUILD)/bin/stallwatch-record: $(call objects_of,collector/launch/container.c)
 
-.PHONY: counters-note
-collector: counters-note
-counters-note:
-	@$(CC) $(CPPFLAGS) -E -include perfmon/pfmlib.h -x c /dev/null >/dev/null 2>&1 || \
-	    echo "libpfm4 was not found, so --counters knows only the kernel's own events."
+HAVE_PFM := $(shell $(CC) $(CPPFLAGS) -E -include perfmon/pfmlib_perf_event.h -x c /dev/null >/dev/null 2>&1 && echo yes)
+ifdef HAVE_PFM
+$(BUILD)/obj/collector/launch/pfm.o: override CPPFLAGS += -DSW_HAVE_PFM
+else
+.PHONY: without-pfm
+collector: without-pfm
+without-pfm:
+	@echo "libpfm4 was not found, so --counters knows only the kernel's own events."
+endif
