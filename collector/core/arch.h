@@ -23,6 +23,13 @@
 static inline uintptr_t swc_context_pc(const ucontext_t *context) { return SWC_CONTEXT_PC(context->uc_mcontext); }
 static inline uintptr_t swc_context_sp(const ucontext_t *context) { return SWC_CONTEXT_SP(context->uc_mcontext); }
 
+/* Where glibc also has the conditions of before 2003, under the same names. */
+#ifdef __x86_64__
+#define SWT_OLD_CONDITIONS 1
+#else
+#define SWT_OLD_CONDITIONS 0
+#endif
+
 #if defined(__x86_64__) && !defined(SW_PORTABLE)
 
 /* The kernel's name for the counter. If it keeps time by it, the counter is steady and equal on all cores. */
@@ -33,8 +40,9 @@ static inline void swc_relax(void) { __builtin_ia32_pause(); }
 /* A call pushes its return address, and a function with a frame pointer then pushes its caller's. */
 enum { SWC_KNOWN_FRAMES = 1, SWC_FRAME_REGISTER = 6, SWC_SAVED_REGISTERS = 6 };
 
-/* core/signal_stack.c has the code for it. */
 #define SWC_SWITCHES_STACKS 1
+/* Its frame pointer leads an unwinder back to the first stack. */
+void swc_call_on_stack(void (*function)(void *), void *data, void *top) __attribute__((visibility("hidden")));
 
 #else
 

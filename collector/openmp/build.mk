@@ -3,8 +3,11 @@ OMPT_INCLUDE ?= $(patsubst %/,%,$(dir $(lastword $(wildcard /usr/include/omp-too
     /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h $(shell clang -print-resource-dir 2>/dev/null)/include/omp-tools.h))))
 ifneq ($(OMPT_INCLUDE),)
 $(BUILD)/obj/collector/openmp/ompt.o: COLLECTOR_CFLAGS += -idirafter $(OMPT_INCLUDE)
+LEFT_OUT += collector/openmp/no_ompt.c
+# The stand-in is always compiled, so that it is checked.
+collector: $(call objects_of,collector/openmp/no_ompt.c)
 else
-LEFT_OUT += collector/openmp/ompt%
+LEFT_OUT += collector/openmp/ompt.c
 .PHONY: without-ompt
 collector: without-ompt
 without-ompt:

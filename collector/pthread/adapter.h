@@ -5,15 +5,9 @@
 
 #include <pthread.h>
 
+#include "core/arch.h"
 #include "core/core.h"
 #include "core/thread_ids.h"
-
-/* Where glibc also has the conditions of before 2003, under the same names. */
-#ifdef __x86_64__
-#define SWT_OLD_CONDITIONS 1
-#else
-#define SWT_OLD_CONDITIONS 0
-#endif
 
 #pragma GCC visibility push(hidden)
 

@@ -70,11 +70,11 @@ _FUNCTIONS: dict[str, list[Any]] = {  # the result, then the parameters
 
 def _load() -> PyDLL:
     """A PyDLL keeps the interpreter's lock during a call, since a browser is for one thread at a time."""
-    beside = Path(__file__).parents[2] / "libstallwatch.so"
+    beside = Path(__file__).parents[2] / "libstallwatch.so.1"
     try:
         library = PyDLL(os.environ.get("STALLWATCH_LIBRARY") or (str(beside) if beside.exists() else beside.name))
     except OSError as error:
-        raise ImportError(f"{error}; set STALLWATCH_LIBRARY to the path of libstallwatch.so") from None
+        raise ImportError(f"{error}; set STALLWATCH_LIBRARY to the path of libstallwatch.so.1") from None
     for name, (result, *parameters) in _FUNCTIONS.items():
         function = getattr(library, "sw_" + name)
         function.restype, function.argtypes = result, parameters
