@@ -14,7 +14,7 @@
 #include "cli/selection.h"
 #include "export/folded.h"
 #include "export/perfetto.h"
-#include "stallwatch/otf2.h"
+#include "otf2/export.h"
 #include "stallwatch/text.h"
 #include "stallwatch/writer.h"
 #include "symbols/calltree.h"

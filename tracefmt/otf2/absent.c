@@ -1,5 +1,5 @@
 /* Takes the place of this folder's other files in a build without libotf2. */
-#include "stallwatch/otf2.h"
+#include "otf2/export.h"
 
 #define REMEDY "this stallwatch was built without libotf2; install libopen-trace-format2-dev and build again"
 

@@ -4,7 +4,7 @@
 
 #include "convert/walk.h"
 #include "otf2/catalog.h"
-#include "stallwatch/otf2.h"
+#include "otf2/export.h"
 
 /* Among the ids of regions, these stand for the program as a whole and for the time without recording. */
 #define SW_OTF2_WHOLE_PROGRAM OTF2_UNDEFINED_REGION
