@@ -2,18 +2,21 @@
 --
 -- Hooks do not fire in compiled loops, and nothing can interrupt one safely. So each loop and function of a user's file
 -- gets a call that counts down, which the compiler inlines, and now and then looks at the clock and the heap. The stop
--- is then an ordinary error at a known line. Built-in patterns are left as they are, and pay nothing.
+-- is then an ordinary error at a known line. Built-in patterns are left as they are, and pay nothing. leash.h has what
+-- holds a single allocation or library call.
 local sandbox = require("sandbox")
 
 local guard = {}
 
 local TICK = "\255tick" -- no name in UTF-8 has this byte
 local TICKS_A_CHECK = 1024
+local NO_MEMORY = "not enough memory"
 -- The heap is collected at the first of these multiples of the limit, and cannot grow past the second.
 local COLLECT_AT, CEILING = 1.25, 2
 
-local desk, limits
+local leash
 local left, patience, base_bytes, is_first_check, deadline = TICKS_A_CHECK, 1, 0, true, nil
+local is_running, charged_bytes = false, 0
 
 ---@type (fun(): boolean)? stops another pattern than the running one, if it is that which fills the heap
 guard.relieve = nil
@@ -25,52 +28,79 @@ end
 
 ---@return string
 function guard.too_large()
-  return ("stopped, since it keeps more than %g MB; STALLWATCH_LUA_MEGABYTES sets the limit"):format(limits.bytes / 1e6)
+  return ("stopped, since it keeps more than %g MB; STALLWATCH_LUA_MEGABYTES sets the limit"):format(leash.bytes / 1e6)
 end
 
----Leaves the count at its end after an error, so that a pcall in the pattern cannot go on.
 local function check()
   if is_first_check then -- most steps end before the second, and are spared the system call
     is_first_check = false
   else
-    local now = desk.cpu_seconds()
-    deadline = deadline or now + patience * limits.seconds
+    local now = leash.cpu_seconds()
+    deadline = deadline or now + patience * leash.seconds
     if now > deadline then
-      error(("stopped after %g s, since it seems to loop forever; STALLWATCH_LUA_SECONDS sets the limit")
-        :format(patience * limits.seconds), 0)
+      sandbox.fail(nil, ("stopped after %g s, since it seems to loop forever; STALLWATCH_LUA_SECONDS sets the limit")
+        :format(patience * leash.seconds))
     end
   end
-  if heap_bytes() > base_bytes + COLLECT_AT * limits.bytes then
+  if heap_bytes() > base_bytes + COLLECT_AT * leash.bytes then
     collectgarbage()
-    if heap_bytes() > base_bytes + limits.bytes and not (guard.relieve and guard.relieve()) then
-      error(guard.too_large(), 0)
+    if heap_bytes() > base_bytes + leash.bytes and not (guard.relieve and guard.relieve()) then
+      sandbox.fail(nil, guard.too_large())
     end
   end
   left = TICKS_A_CHECK
 end
 jit.off(check)
 
----@param given_desk any
----@param given_limits {seconds: number, bytes: number}
-function guard.open(given_desk, given_limits)
-  desk, limits = given_desk, given_limits
+---Passes on what pcall gave, unless a limit caused it.
+local function unless_stopped(ok, ...)
+  if not ok and rawequal(..., sandbox.STOP) then
+    error(sandbox.STOP)
+  elseif not ok and ... == NO_MEMORY then
+    sandbox.fail(nil, guard.too_large())
+  end
+  return ok, ...
+end
+
+---Before a user's file is compiled.
+function guard.open()
+  leash = require("leash")
   sandbox.define(TICK, function()
     left = left - 1
     if left < 0 then
       check()
     end
   end)
+  sandbox.define("pcall", function(...)
+    return unless_stopped(pcall(...))
+  end)
 end
 
----Begins a stretch of a user's code.
+---Begins a stretch of a user's code, from the file that `sandbox.running` names.
 ---@param times number? how many times the usual time it may take; it is then held only to the memory that it adds
 function guard.start(times)
   patience, base_bytes, is_first_check, deadline = times or 1, times and heap_bytes() or 0, true, nil
-  desk.most_heap_bytes = base_bytes + CEILING * limits.bytes
+  is_running, charged_bytes = true, 0
+  leash.hold(sandbox.running, patience * leash.seconds, base_bytes + CEILING * leash.bytes)
 end
 
 function guard.stop()
-  desk.most_heap_bytes = 0
+  is_running = false
+  leash.hold()
+end
+
+---@param bytes number that the host keeps for the running pattern, outside Lua's heap
+function guard.check_kept(bytes)
+  if bytes > leash.bytes then
+    sandbox.fail(nil, guard.too_large())
+  end
+end
+
+---Adds to what it keeps for this stretch.
+---@param bytes number
+function guard.charge(bytes)
+  charged_bytes = charged_bytes + bytes
+  guard.check_kept(charged_bytes)
 end
 
 ---@param step function of a user's, with one result
@@ -91,10 +121,10 @@ end
 ---@return any result or a message that begins with the file
 function guard.attempt(step, argument)
   local ok, result = pcall(sandbox.protect, step, argument)
-  if not ok and desk and desk.most_heap_bytes > 0 then
+  if not ok and is_running then
     guard.stop()
     -- Lua has no line for an allocation that failed.
-    result = result == "not enough memory" and sandbox.running .. ": " .. guard.too_large() or result
+    result = result == NO_MEMORY and sandbox.running .. ": " .. guard.too_large() or result
   end
   return ok, result
 end
@@ -111,7 +141,7 @@ function guard.is_heavy(root)
       seen[value], bytes = true, bytes + (kind == "string" and #value or 64)
       pending[#pending + 1] = kind ~= "string" and value or nil
     end
-    return bytes > limits.bytes / 16
+    return bytes > leash.bytes / 16
   end
   while pending[1] do
     local item = table.remove(pending)
@@ -127,7 +157,7 @@ function guard.is_heavy(root)
       end
     end
   end
-  return bytes > limits.bytes / 16
+  return bytes > leash.bytes / 16
 end
 
 local NAME = "^[%w_\128-\255]+"

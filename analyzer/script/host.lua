@@ -24,7 +24,9 @@ return function(declarations, pointer)
 
   function host.load(given)
     sources = given
-    guard.open(desk, sources.limits)
+    if sources.limits then
+      guard.open()
+    end
     catalogue = registry.load(sources)
     return registry.describe(catalogue)
   end

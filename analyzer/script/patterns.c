@@ -5,19 +5,22 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "cube/text.h"
 #include "script/state.h"
 #include "stallwatch/event.h"
 
-enum { LARGEST_FILE = 1 << 22, USUAL_SECONDS = 3, USUAL_MEGABYTES = 512 };
+enum { LARGEST_FILE = 1 << 22 };
 
 static struct sw_error *add_file(json_t *list, const char *path, bool built_in)
 {
     FILE *file = fopen(path, "re");
     if (!file)
         return sw_error_new("%s: %s", path, strerror(errno));
-    SW_AUTOFREE char *text = sw_realloc(NULL, LARGEST_FILE, 1);
-    size_t size = fread(text, 1, LARGEST_FILE, file);
+    SW_AUTOFREE char *text = NULL;
+    size_t size = 0;
+    for (size_t room = 1 << 14; room <= LARGEST_FILE && (!text || size == room / 2); room *= 2) {
+        text = sw_realloc(text, room, 1);
+        size += fread(text + size, 1, room - size, file);
+    }
     int failure = ferror(file) ? errno : size == LARGEST_FILE ? EFBIG : 0;
     fclose(file);
     if (failure)
@@ -26,8 +29,9 @@ static struct sw_error *add_file(json_t *list, const char *path, bool built_in)
         return sw_error_new("%s: is not Lua source in UTF-8 or ASCII (it holds NUL bytes or starts with an escape)",
                             path);
     /* These strings only ever go to Lua, so they need not be UTF-8. */
-    json_array_append_new(list, json_pack("{s:o, s:o, s:b}", "path", json_string_nocheck(path), "text",
-                                          json_stringn_nocheck(text, size), "built_in", built_in));
+    json_array_append_new(list, json_pack("{s:o, s:o, s:b, s:b}", "path", json_string_nocheck(path), "text",
+                                          json_stringn_nocheck(text, size), "built_in", built_in, "trusted",
+                                          !built_in && sw_lua_is_trusted(path)));
     return NULL;
 }
 
@@ -106,22 +110,11 @@ static void read_metrics(struct sw_patterns *patterns)
     patterns->wanted = number_of(patterns->catalogue, "wanted");
 }
 
-static struct sw_error *read_limit(const char *name, double *limit)
-{
-    const char *text = getenv(name), *end;
-    if (!text || !*text)
-        return NULL;
-    *limit = sw_cube_parse_number(text, &end);
-    return *end || !(*limit > 0 && *limit < 1e9) ? sw_error_new("%s needs a number above 0, not '%s'", name, text)
-                                                 : NULL;
-}
-
 static struct sw_error *add_limits(json_t *sources)
 {
-    double seconds = USUAL_SECONDS, megabytes = USUAL_MEGABYTES;
-    SW_TRY(read_limit("STALLWATCH_LUA_SECONDS", &seconds));
-    SW_TRY(read_limit("STALLWATCH_LUA_MEGABYTES", &megabytes));
-    json_object_set_new(sources, "limits", json_pack("{s:f, s:f}", "seconds", seconds, "bytes", megabytes * 1e6));
+    struct sw_lua_limits limits;
+    SW_TRY(sw_lua_limits_read(&limits));
+    json_object_set_new(sources, "limits", json_pack("{s:f, s:f}", "seconds", limits.seconds, "bytes", limits.bytes));
     return NULL;
 }
 

@@ -3,6 +3,7 @@ local guard = require("guard")
 local marks = require("marks")
 local ratios = require("ratios")
 local sandbox = require("sandbox")
+local vetting = require("vetting")
 
 local registry = {}
 
@@ -22,16 +23,16 @@ local registry = {}
 ---@field by_id table<string, table>
 ---@field wanted integer
 
--- "?" marks what only the built-in patterns use.
+-- "?" marks what only the built-in patterns use, and "*" what others are refused.
 local PATTERN = {
   description = "string",
   metrics = "table|function",
   probes = "table",
   findings = "function",
-  explain_hang = "function?",
-  derive = "function?",
-  summary = "function?",
-  verdict = "function?",
+  explain_hang = "function?*",
+  derive = "function?*",
+  summary = "function?*",
+  verdict = "function?*",
   needs_causes = "boolean?",
   borrows = "boolean?",
   stateless = "boolean?",
@@ -49,25 +50,25 @@ local METRIC = {
   order = "number?",
   aside = "boolean?",
   held = "boolean?",
-  idle = "boolean?",
+  idle = "boolean?*",
   quiet = "boolean?",
   delay = "string?",
   replaces = "string?",
   finding = "string?",
-  part = "string?",
-  part_of = "string?",
+  part = "string?*",
+  part_of = "string?*",
 }
 local UNITS = { sec = true, occ = true, bytes = true }
 local WAITS = { pair = true, rooted = true, all = true }
--- These go through a whole cube, and may take that many times as long as a batch.
-local STEPS, PATIENCE = { "metrics", "derive", "summary", "findings", "verdict" }, 10
+local PATIENCE = 10 -- findings go through a whole cube, and may take that many times as long as a batch
+local MOST_METRICS = 500 -- in a user's file
 
 ---@param catalogue sw.Catalogue
 ---@param loaded sw.Loaded
 ---@param what string
 ---@param given any
 local function add_metric(catalogue, loaded, what, given)
-  sandbox.check(what, given, METRIC)
+  sandbox.check(what, given, METRIC, not loaded.built_in)
   local metric = { name = given.id, description = "", unit = "sec", order = 50 }
   for name, value in pairs(given) do
     metric[name] = value
@@ -160,25 +161,25 @@ local function mark_refinements(catalogue)
   end
 end
 
----@param file {path: string, text: string, built_in: boolean}
+---@param file {path: string, text: string, built_in: boolean, trusted: boolean}
 ---@return sw.Loaded
 local function load_pattern(file)
-  local compiled = sandbox.compile(file)
-  if not file.built_in then
-    compiled = sandbox.compile({ path = file.path, text = guard.instrument(file.text) })
-  end
+  local compiled = file.built_in and sandbox.compile(file) or sandbox.compile_users(file, guard.instrument)
   local function chunk()
     return marks.subscribe(compiled())
   end
-  local pattern = (file.built_in and chunk or guard.wrap(chunk, 1))()
+  local pattern = (file.built_in and chunk or guard.wrap(function()
+    return vetting.plain(chunk())
+  end, 1))()
   if pattern == nil then
     error("a pattern file must end with 'return { ... }'", 0)
   end
-  sandbox.check("the pattern", pattern, PATTERN)
-  for _, step in ipairs(file.built_in and {} or STEPS) do
-    if type(pattern[step]) == "function" then
-      pattern[step] = guard.wrap(pattern[step], PATIENCE)
+  sandbox.check("the pattern", pattern, PATTERN, not file.built_in)
+  if not file.built_in then
+    if type(pattern.metrics) == "function" or #(pattern.metrics or {}) > MOST_METRICS then
+      error(("'metrics' must be a list of at most %d tables"):format(MOST_METRICS), 0)
     end
+    pattern.findings = pattern.findings and guard.wrap(vetting.findings(pattern.findings), PATIENCE)
   end
   local id = file.path:match("[^/]*$"):gsub("%.lua$", "")
   return {
@@ -210,7 +211,8 @@ function registry.load(sources)
   for _, loaded in ipairs(catalogue.patterns) do
     sandbox.running = loaded.path
     if type(loaded.pattern.metrics) == "function" then
-      add_metrics(catalogue, loaded, loaded.pattern.metrics({ unpack(catalogue.metrics) }))
+      local others = table.move(catalogue.metrics, 1, #catalogue.metrics, 1, {})
+      add_metrics(catalogue, loaded, loaded.pattern.metrics(others))
     end
     for i, situation in ipairs(sources.situations) do
       catalogue.wanted = bit.bor(catalogue.wanted, loaded.pattern["on_" .. situation.name] and 2 ^ (i - 1) or 0)
@@ -232,7 +234,7 @@ function registry.describe(catalogue)
     metric.parent_number = metric.parent and catalogue.by_id[metric.parent].number
     metric.part_of_number = catalogue.by_id[metric.part_of] and catalogue.by_id[metric.part_of].number
   end
-  local metrics = { unpack(catalogue.metrics) }
+  local metrics = table.move(catalogue.metrics, 1, #catalogue.metrics, 1, {})
   for _, ratio in ipairs(catalogue.ratios) do
     metrics[#metrics + 1] = ratio
   end

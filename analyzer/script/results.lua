@@ -106,7 +106,7 @@ local function rows_of(desk, series, limit, facts)
   table.sort(rows, function(a, b)
     return a.value > b.value or (a.value == b.value and a.node < b.node)
   end)
-  for i = #rows, limit + 1, -1 do
+  for i = #rows, math.max(limit, 0) + 1, -1 do
     rows[i] = nil
   end
   return rows
@@ -278,11 +278,14 @@ end
 ---@param findings table[]
 ---@return table[] those that no more specific one supersedes, largest first
 local function rank(findings)
-  local kept = {}
+  local kept, specific = {}, {}
+  for _, finding in ipairs(findings) do
+    specific[#specific + 1] = finding.given.supersedes and finding or nil
+  end
   for _, finding in ipairs(findings) do
     local superseded = false
-    for _, other in ipairs(findings) do
-      superseded = superseded or other ~= finding and other.given.supersedes and other.given.supersedes(finding.given)
+    for _, other in ipairs(specific) do
+      superseded = superseded or other ~= finding and other.given.supersedes(finding.given)
     end
     kept[#kept + 1] = not superseded and finding or nil
   end

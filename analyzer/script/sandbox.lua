@@ -2,6 +2,8 @@
 -- cannot depend on which locations one worker has.
 local sandbox = {}
 
+local LONGEST_MESSAGE = 4096
+
 ---@type string[] the path of each loaded file; its chunk is named <<index>>, since Lua cuts long names short
 local paths = {}
 
@@ -34,8 +36,8 @@ local function without(library, names)
   return copy
 end
 
----@type table<string, table|function> a module, or its chunk until it is first required
-local modules = {}
+---@type table<string, {path: string, text: string}> the files of patterns/lib, by the name for `require`
+local library = {}
 
 local function in_order(a, b)
   if type(a) ~= type(b) then
@@ -61,16 +63,15 @@ local function sorted_pairs(map)
   end
 end
 
+-- This is also where a string finds its methods.
+local strings = without(string, "dump")
+getmetatable("").__index = strings
+
 local globals = {
   pairs = sorted_pairs,
   math = sandbox.read_only(without(math, "random randomseed"), "math"),
-  string = sandbox.read_only(without(string, "dump"), "string"),
+  string = sandbox.read_only(strings, "string"),
   table = sandbox.read_only(table, "table"),
-  require = function(name)
-    local module = modules[name] or error(("there is no module '%s'; a pattern is one file"):format(tostring(name)), 0)
-    modules[name] = type(module) == "function" and sandbox.read_only(module(), name) or module
-    return modules[name]
-  end,
   print = function(...)
     local words = { ... }
     for i = 1, select("#", ...) do
@@ -83,55 +84,97 @@ for name in ("assert error ipairs pcall select setmetatable tonumber tostring ty
   globals[name] = _G[name]
 end
 
-local environment = setmetatable({}, {
-  __index = setmetatable(globals, {
-    __index = function(_, name)
-      error(("'%s' is not defined, or not available to patterns"):format(tostring(name)), 0)
-    end,
-  }),
-  __newindex = function(_, name)
-    error(("'%s' would be a global; declare it with 'local'"):format(tostring(name)), 0)
-  end,
-})
+local TRUST = " unless STALLWATCH_LUA_TRUSTED names the file"
 
+local UNKNOWN = {
+  __index = function(_, name)
+    error(("'%s' is not defined, or not available to patterns%s"):format(tostring(name), _G[name] and TRUST or ""), 0)
+  end,
+}
+
+local function refuse_global(_, name)
+  error(("'%s' would be a global; declare it with 'local'"):format(tostring(name)), 0)
+end
+
+---Globals, and modules that no other environment shares.
+---@param compile fun(file: {path: string, text: string}, environment: table): function for those
+---@param is_trusted boolean?
+---@return table
+local function new_environment(compile, is_trusted)
+  local names, modules, environment = {}, {}, {}
+  for name, value in pairs(globals) do
+    names[name] = value
+  end
+  for name, value in pairs(is_trusted and _G or {}) do
+    names[name] = type(names[name]) == "function" and names[name] or value
+  end
+  function names.require(name)
+    if library[name] then
+      modules[name] = modules[name] or sandbox.read_only(compile(library[name], environment)(), name)
+      return modules[name]
+    elseif is_trusted then
+      return require(name)
+    end
+    error(("there is no module '%s'; a pattern is one file" .. TRUST):format(tostring(name)), 0)
+  end
+  return setmetatable(environment, { __index = setmetatable(names, UNKNOWN), __newindex = refuse_global })
+end
+
+---Before any file is compiled.
 ---@param name string
 ---@param value any
 function sandbox.define(name, value)
-  rawset(environment, name, value)
+  globals[name] = value
 end
 
 ---@param file {path: string, text: string}
+---@param environment table
 ---@return function
-function sandbox.compile(file)
+local function compile(file, environment)
   paths[#paths + 1] = file.path
-  sandbox.running = file.path
   local chunk, problem = load(file.text, ("=<<%d>>"):format(#paths), "t", environment)
   return chunk or error(problem, 0)
+end
+
+local built_in
+
+---@param file {path: string, text: string} a built-in one
+---@return function
+function sandbox.compile(file)
+  built_in = built_in or new_environment(compile)
+  sandbox.running = file.path
+  return compile(file, built_in)
+end
+
+---@param file {path: string, text: string, trusted: boolean?}
+---@param rewrite fun(text: string): string for valid Lua, which includes the modules that the file requires
+---@return function
+function sandbox.compile_users(file, rewrite)
+  local environment = new_environment(function(module, within)
+    return assert(load(rewrite(module.text), "=[host]", "t", within))
+  end, file.trusted)
+  sandbox.running = file.path
+  compile(file, environment)
+  return compile({ path = file.path, text = rewrite(file.text) }, environment)
 end
 
 ---Offers a file of patterns/lib to `require`.
 ---@param file {path: string, text: string}
 function sandbox.add_module(file)
-  modules["lib." .. file.path:match("([^/]*)%.lua$")] = sandbox.compile(file)
+  library["lib." .. file.path:match("([^/]*)%.lua$")] = file
 end
 
-local BLAMED = {}
-
----Raises an error that names this file, whichever code runs.
----@param path string
----@param message string
-function sandbox.fail(path, message)
-  BLAMED.message = path .. ": " .. message
-  error(BLAMED)
-end
+---The error that ends a pattern for good.
+sandbox.STOP = {}
 
 ---@param problem any
 ---@return string
 local function locate(problem)
-  if problem == BLAMED then
-    return BLAMED.message
+  if problem == sandbox.STOP then
+    return sandbox.STOP.message
   end
-  local message = tostring(problem):gsub("^%[host%]:%d+: ", "")
+  local is_printable, text = pcall(tostring, problem)
+  local message = (is_printable and type(text) == "string" and text or "failed"):gsub("^%[host%]:%d+: ", "")
   if not message:find("^<<%d+>>:") then
     local place = sandbox.running
     for level = 2, 200 do
@@ -143,10 +186,18 @@ local function locate(problem)
     end
     message = place and place .. ": " .. message or message
   end
-  message = message:gsub("%s*\n%s*", " "):gsub("<<(%d+)>>", function(index)
+  message = message:sub(1, LONGEST_MESSAGE):gsub("%s*\n%s*", " "):gsub("<<(%d+)>>", function(index)
     return paths[tonumber(index)]
   end)
   return message
+end
+
+---Raises an error that no pcall of a pattern can catch.
+---@param path string? the file to name, whichever code runs; by default the line that does
+---@param message string
+function sandbox.fail(path, message)
+  sandbox.STOP.message = path and path .. ": " .. message or locate(message)
+  error(sandbox.STOP)
 end
 
 ---@param step function
@@ -179,16 +230,18 @@ end
 ---Checks a table that a pattern made against the types that its fields may have.
 ---@param what string
 ---@param value any
----@param types table<string, string> such as "string" or "table|function"; "!" marks a required field
-function sandbox.check(what, value, types)
+---@param types table<string, string> such as "string" or "table|function"; "!" marks a required field, "?" one that
+---  users are not told of, and "*" one that they cannot use
+---@param by_user boolean?
+function sandbox.check(what, value, types, by_user)
   if type(value) ~= "table" then
     error(("%s must be a table, not %s"):format(what, type(value)), 0)
   end
   for name, field in pairs(value) do
-    if not types[name] then
+    if not types[name] or (by_user and types[name]:find("*", 1, true)) then
       error(("%s has the unknown field '%s'; it may have %s"):format(what, name, table.concat(public(types), ", ")), 0)
     elseif not types[name]:find(type(field), 1, true) then
-      local allowed = types[name]:gsub("[!?]", ""):gsub("|", " or a ")
+      local allowed = types[name]:gsub("[!?*]", ""):gsub("|", " or a ")
       error(("'%s' of %s must be a %s, not a %s"):format(name, what, allowed, type(field)), 0)
     end
   end

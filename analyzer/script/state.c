@@ -3,13 +3,13 @@
 #include <lauxlib.h>
 #include <lualib.h>
 #include <math.h>
-#include <time.h>
 
 #include "report/json.h"
 #include "stallwatch/defs.h"
 
 /* The host's Lua files are part of the program. */
-#define HOST_MODULES(X) X(host) X(sandbox) X(guard) X(marks) X(ratios) X(registry) X(records) X(dispatch) X(results)
+#define HOST_MODULES(X)                                                                                                \
+    X(host) X(sandbox) X(guard) X(marks) X(ratios) X(registry) X(records) X(dispatch) X(results) X(vetting)
 #define EMBED(symbol, file)                                                                                            \
     __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection");                          \
     extern const char symbol[] __attribute__((visibility("hidden")));
@@ -129,22 +129,33 @@ static void view_node(struct sw_desk *desk, int32_t number)
         node->call_file, (int32_t)node->parent, (int32_t)region->begin_line,        (int32_t)node->call_line};
 }
 
-/* Runs protected, with the desk as its argument. */
-static int start_host(lua_State *lua)
+static int load_module(lua_State *lua)
 {
-    static const struct {
-        const char *name, *chunk_name, *text;
-    } modules[] = {
-#define MODULE_ROW(name) {#name, "=[host]", sw_lua_##name},
-        HOST_MODULES(MODULE_ROW)};
+    const char *text = lua_touserdata(lua, lua_upvalueindex(1));
+    if (luaL_loadbuffer(lua, text, strlen(text), "=[host]") != 0)
+        return lua_error(lua);
+    lua_call(lua, 0, 1);
+    return 1;
+}
+
+void sw_state_offer_modules(lua_State *lua)
+{
+#define MODULE_ROW(name) {#name, sw_lua_##name},
+    static const char *const modules[][2] = {HOST_MODULES(MODULE_ROW)};
     luaL_openlibs(lua);
     lua_getglobal(lua, "package");
     lua_getfield(lua, -1, "preload");
     for (size_t i = 0; i < SW_COUNT(modules); i++) {
-        if (luaL_loadbuffer(lua, modules[i].text, strlen(modules[i].text), modules[i].chunk_name) != 0)
-            return lua_error(lua);
-        lua_setfield(lua, -2, modules[i].name);
+        lua_pushlightuserdata(lua, (void *)modules[i][1]);
+        lua_pushcclosure(lua, load_module, 1);
+        lua_setfield(lua, -2, modules[i][0]);
     }
+    lua_pop(lua, 2);
+}
+
+/* Runs protected, with the desk as its argument. */
+static int start_host(lua_State *lua)
+{
     lua_pushlightuserdata(lua, (void *)&host_key);
     lua_getglobal(lua, "require");
     lua_pushstring(lua, "host");
@@ -154,13 +165,6 @@ static int start_host(lua_State *lua)
     lua_call(lua, 2, 1);
     lua_rawset(lua, LUA_REGISTRYINDEX);
     return 0;
-}
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static void stop_pattern(struct sw_desk *desk, const char *path, const char *message)
@@ -173,35 +177,18 @@ static bool is_stopped(struct sw_desk *desk, const char *path)
     return sw_failures_of(((struct sw_state *)desk)->failures, path);
 }
 
-static void *allocate_within_limit(void *context, void *memory, size_t old_size, size_t size)
-{
-    struct sw_state *state = context;
-    size_t total = state->heap_bytes + size - old_size;
-    if (state->desk.most_heap_bytes > 0 && size > old_size && (double)total > state->desk.most_heap_bytes)
-        return NULL;
-    void *moved = state->allocate(state->allocator_context, memory, old_size, size);
-    if (moved || !size)
-        state->heap_bytes = total;
-    return moved;
-}
-
-static void limit_heap(struct sw_state *state)
-{
-    state->allocate = lua_getallocf(state->lua, &state->allocator_context);
-    state->heap_bytes = (size_t)lua_gc(state->lua, LUA_GCCOUNT, 0) * 1024 + (size_t)lua_gc(state->lua, LUA_GCCOUNTB, 0);
-    lua_setallocf(state->lua, allocate_within_limit, state);
-}
-
 struct sw_error *sw_state_open(struct sw_state *state, const json_t *sources, json_t **metrics)
 {
     state->desk.view_node = view_node;
-    state->desk.cpu_seconds = cpu_seconds;
     state->desk.stop_pattern = state->failures ? stop_pattern : NULL;
     state->desk.is_stopped = is_stopped;
     if (!(state->lua = luaL_newstate()))
         return sw_error_new("out of memory");
-    if (json_object_get(sources, "limits"))
-        limit_heap(state);
+    sw_state_offer_modules(state->lua);
+    const json_t *limits = json_object_get(sources, "limits");
+    if (limits)
+        state->leash = sw_leash_new(state->lua, (struct sw_lua_limits){sw_json_get_number(limits, "seconds"),
+                                                                       sw_json_get_number(limits, "bytes")});
     else /* nearly all that loading makes is kept */
         lua_gc(state->lua, LUA_GCSTOP, 0);
     if (lua_cpcall(state->lua, start_host, &state->desk) != 0)
@@ -213,8 +200,8 @@ struct sw_error *sw_state_open(struct sw_state *state, const json_t *sources, js
 
 void sw_state_close(struct sw_state *state)
 {
-    if (state->lua && state->allocate) /* LuaJIT gives its memory back only if it finds its own allocator */
-        lua_setallocf(state->lua, state->allocate, state->allocator_context);
+    sw_leash_free(state->leash);
+    state->leash = NULL;
     if (state->lua)
         lua_close(state->lua);
     state->lua = NULL;

@@ -7,6 +7,7 @@
 
 #include "cube/cube.h"
 #include "script/desk.h"
+#include "script/leash.h"
 #include "script/patterns.h"
 
 struct sw_state {
@@ -15,11 +16,11 @@ struct sw_state {
     const struct sw_cube *cube;
     struct sw_failures *failures; /* the patterns', for a state that runs batches */
     void *owner;
-    /* Lua's own allocator, while ours counts in front of it. */
-    void *(*allocate)(void *context, void *memory, size_t old_size, size_t size);
-    void *allocator_context;
-    size_t heap_bytes;
+    struct sw_leash *leash; /* NULL without users' patterns */
 };
+
+/* Opens the libraries of a new Lua state, and offers the host's modules to its `require`. */
+void sw_state_offer_modules(struct lua_State *lua);
 
 /* Loads the patterns. `metrics`, if not NULL, gets what host.load() returns. Close the state even after an error. */
 struct sw_error *sw_state_open(struct sw_state *state, const json_t *sources, json_t **metrics);

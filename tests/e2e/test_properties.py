@@ -167,6 +167,7 @@ def check_run(seed, **shape):
     for check in (check_signs, check_parts, check_waits_fit, check_critical_path):
         check(cube)
     check_partners(execution, expected, coarse, cube)
+    check_same(cube, f"on {coarse}, with a pattern that sees every message")
 
     workers, small = rng.randint(2, execution.size), events // rng.choice([12, 60, 200]) + 8
     stallwatch("analyze", fine, "-o", "other.cube", "-j", workers)
