@@ -23,6 +23,13 @@ struct sw_file_header {
     uint32_t reserved;
 };
 
+static inline struct sw_file_header sw_file_header(void)
+{
+    struct sw_file_header header = {.version = SW_FORMAT_VERSION};
+    memcpy(header.magic, SW_FILE_MAGIC, sizeof header.magic);
+    return header;
+}
+
 enum sw_block_type { SW_BLOCK_DEFS = 1, SW_BLOCK_EVENTS, SW_BLOCK_END };
 enum { SW_BLOCK_COMMUNICATES = 1 };
 

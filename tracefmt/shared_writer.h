@@ -8,7 +8,8 @@
 #include "stallwatch/writer.h"
 
 /* From now on, sw_writer_append() and the functions below may run at the same time for different threads that
- * the writer has, while no other call does. `lock` takes and gives one around the little that they share. */
+ * the writer has, while no other call does. `lock` takes and gives one around the little that they share.
+ * A thread that has ended is forgotten, so that memory does not grow with their number; its id must not come again. */
 void sw_writer_share(struct sw_writer *writer, void (*lock)(bool take));
 /* As sw_writer_append(), for events whose times are in other units. */
 int sw_writer_append_scaled(struct sw_writer *writer, uint32_t id, const struct sw_event *events, size_t count,

@@ -11,6 +11,7 @@
 #include "ledger.h"
 #include "shared_writer.h"
 #include "usage.h"
+#include "util/search.h"
 
 enum { DEFAULT_CHUNK_EVENTS = 4096, DEFS_BLOCK_BYTES = 1 << 16 };
 
@@ -18,6 +19,7 @@ enum { DEFAULT_CHUNK_EVENTS = 4096, DEFS_BLOCK_BYTES = 1 << 16 };
 enum { HURRIED_NS = 500 };
 
 struct thread {
+    uint32_t id;
     struct sw_builder chunk;
     struct sw_thread_ledger ledger;
 };
@@ -33,7 +35,7 @@ struct sw_writer {
     struct sw_encoder *encoders; /* those that are not in use; at least one between calls */
     uint32_t sequence;
     int64_t epoch_ns;
-    struct sw_buffer threads; /* by id */
+    struct sw_buffer threads; /* in the order of their ids */
     struct thread spare;      /* the memory of one that has ended, for the next */
     struct sw_ledger ledger;
     struct sw_buffer defs;
@@ -104,7 +106,7 @@ static void append_chunk(struct sw_writer *writer, struct sw_encoder *encoder, s
     write_block(writer, encoder, header, &encoder->raw);
 }
 
-static void write_chunk(struct sw_writer *writer, uint32_t id, struct thread *thread)
+static void write_chunk(struct sw_writer *writer, struct thread *thread)
 {
     struct sw_builder *chunk = &thread->chunk;
     if (!chunk->count || writer->error)
@@ -121,7 +123,7 @@ static void write_chunk(struct sw_writer *writer, uint32_t id, struct thread *th
     unsigned planes;
     bool hurried = writer->guard && chunk->last_time - chunk->times[0] < (uint64_t)chunk->count * HURRIED_NS;
     struct sw_block header = {.type = SW_BLOCK_EVENTS,
-                              .thread = id,
+                              .thread = thread->id,
                               .count = chunk->count,
                               .raw_size = (uint32_t)sw_encoder_take_columns(encoder, chunk, hurried, &planes),
                               .first_time = chunk->times[0],
@@ -165,8 +167,7 @@ static int new_writer(const struct sw_writer_opts *opts, struct sw_writer **out)
 /* Writes the file header, or after an error so far releases the writer. */
 static int start(int error, sw_write_fn *write, void *context, struct sw_writer **writer)
 {
-    struct sw_file_header header = {.version = SW_FORMAT_VERSION};
-    memcpy(header.magic, SW_FILE_MAGIC, sizeof header.magic);
+    struct sw_file_header header = sw_file_header();
     if (!error) {
         (*writer)->write = write;
         (*writer)->context = context;
@@ -203,6 +204,29 @@ int sw_writer_define(struct sw_writer *writer, const struct sw_def *def)
     return writer->defs.size >= DEFS_BLOCK_BYTES ? write_defs(writer, writer->encoders) : 0;
 }
 
+static struct thread *threads_of(const struct sw_writer *writer) { return (struct thread *)writer->threads.bytes; }
+
+static size_t thread_count(const struct sw_writer *writer) { return writer->threads.size / sizeof(struct thread); }
+
+static size_t place_of(const struct sw_writer *writer, uint32_t id)
+{
+    return SW_FIRST(i, 0, thread_count(writer), threads_of(writer)[i].id >= id);
+}
+
+/* NULL without memory. */
+static struct thread *find_or_add_thread(struct sw_writer *writer, uint32_t id)
+{
+    size_t place = place_of(writer, id), later = thread_count(writer) - place;
+    if (later && threads_of(writer)[place].id == id)
+        return &threads_of(writer)[place];
+    if (!sw_buffer_add(&writer->threads, sizeof(struct thread)))
+        return NULL;
+    struct thread *thread = &threads_of(writer)[place];
+    memmove(thread + 1, thread, later * sizeof *thread);
+    *thread = (struct thread){id};
+    return thread;
+}
+
 int sw_writer_append(struct sw_writer *writer, uint32_t id, const struct sw_event *events, size_t count)
 {
     return sw_writer_append_scaled(writer, id, events, count, &SW_SAME_SCALE);
@@ -213,8 +237,9 @@ int sw_writer_append_scaled(struct sw_writer *writer, uint32_t id, const struct 
 {
     if (writer->error || !id)
         return fail(writer, EINVAL);
-    struct thread *thread = sw_buffer_item(&writer->threads, id, sizeof *thread);
+    struct thread *thread = find_or_add_thread(writer, id);
     if (thread && !thread->chunk.target && writer->spare.chunk.target) {
+        writer->spare.id = id;
         writer->spare.chunk.last_time = thread->chunk.last_time;
         *thread = writer->spare;
         writer->spare = (struct thread){0};
@@ -226,7 +251,7 @@ int sw_writer_append_scaled(struct sw_writer *writer, uint32_t id, const struct 
         if (thread->chunk.dictionary.failed)
             fail(writer, ENOMEM);
         else if (thread->chunk.full)
-            write_chunk(writer, id, thread);
+            write_chunk(writer, thread);
     }
     return writer->error;
 }
@@ -242,8 +267,9 @@ void sw_writer_anchor(struct sw_writer *writer, int64_t epoch_ns) { writer->epoc
 /* NULL if the thread has not begun or has ended. */
 static struct thread *live_thread(const struct sw_writer *writer, uint32_t id)
 {
-    struct thread *threads = (struct thread *)writer->threads.bytes;
-    return id < writer->threads.size / sizeof *threads && threads[id].chunk.target ? &threads[id] : NULL;
+    size_t place = place_of(writer, id);
+    struct thread *thread = place < thread_count(writer) ? &threads_of(writer)[place] : NULL;
+    return thread && thread->id == id && thread->chunk.target ? thread : NULL;
 }
 
 void sw_writer_share(struct sw_writer *writer, void (*lock)(bool take)) { writer->guard = lock; }
@@ -266,20 +292,20 @@ void sw_writer_cut_chunk(struct sw_writer *writer, uint32_t id)
     struct thread *thread = live_thread(writer, id);
     thread->chunk.held = false;
     if (thread->chunk.count >= thread->chunk.target / 2)
-        write_chunk(writer, id, thread);
+        write_chunk(writer, thread);
 }
 
 int sw_writer_flush(struct sw_writer *writer, uint64_t now)
 {
     write_defs(writer, writer->encoders);
-    size_t threads = writer->threads.size / sizeof(struct thread);
-    for (uint32_t id = 1; id < threads; id++)
-        if (live_thread(writer, id))
-            write_chunk(writer, id, live_thread(writer, id));
+    struct thread *threads = threads_of(writer);
+    for (size_t i = 0; i < thread_count(writer); i++)
+        write_chunk(writer, &threads[i]);
     /* They come last, so that each tells a reader that the file holds all threads' events up to its time. */
-    for (uint32_t id = 1; now && id < threads && !writer->error; id++) {
-        struct sw_block heartbeat = {.type = SW_BLOCK_EVENTS, .thread = id, .first_time = now, .last_time = now};
-        if (live_thread(writer, id))
+    struct sw_block heartbeat = {.type = SW_BLOCK_EVENTS, .first_time = now, .last_time = now};
+    for (size_t i = 0; now && i < thread_count(writer) && !writer->error; i++) {
+        heartbeat.thread = threads[i].id;
+        if (threads[i].chunk.target)
             write_block(writer, writer->encoders, heartbeat, NULL);
     }
     return writer->error;
@@ -295,11 +321,15 @@ int sw_writer_end_thread(struct sw_writer *writer, uint32_t id)
 {
     struct thread *thread = live_thread(writer, id);
     if (thread) {
-        write_chunk(writer, id, thread);
+        write_chunk(writer, thread);
         release_thread(&writer->spare);
         writer->spare = *thread;
         writer->spare.ledger.stack.size = writer->spare.ledger.requests.size = 0;
-        *thread = (struct thread){.chunk.last_time = thread->chunk.last_time};
+        *thread = (struct thread){id, .chunk.last_time = thread->chunk.last_time};
+        if (writer->guard) {
+            writer->threads.size -= sizeof *thread;
+            memmove(thread, thread + 1, (thread_count(writer) - (size_t)(thread - threads_of(writer))) * sizeof *thread);
+        }
     }
     return writer->error;
 }
@@ -315,8 +345,8 @@ void sw_writer_free(struct sw_writer *writer)
 {
     if (!writer)
         return;
-    for (size_t id = 1; id < writer->threads.size / sizeof(struct thread); id++)
-        release_thread((struct thread *)writer->threads.bytes + id);
+    for (size_t i = 0; i < thread_count(writer); i++)
+        release_thread(&threads_of(writer)[i]);
     release_thread(&writer->spare);
     if (writer->descriptor >= 0)
         close(writer->descriptor);

@@ -1,7 +1,6 @@
 /* stallwatch record */
 #include <errno.h>
 #include <getopt.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,9 +8,9 @@
 #include "cli/cli.h"
 #include "launch/settings.h"
 #include "record/hold.h"
+#include "record/lookout.h"
 #include "record/outside.h"
 #include "stallwatch/writer.h"
-#include "symbols/resolve.h"
 
 static const char help[] =
     "Usage: stallwatch record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
@@ -29,6 +28,9 @@ static const char help[] =
     "      --cgroup PATH       sample all that runs in this cgroup and below it\n"
     "      --system            sample all that runs on this host\n"
     "      --duration SECONDS  stop recording after this time; COMMAND is left running\n"
+    "      --max-size SIZE     stop recording before the whole trace outgrows this, such as 500M or 20G\n"
+    "      --flush-interval SECONDS\n"
+    "                          between each process's writes (default: 1); SIGKILL loses as much\n"
     "      --resources-only    record only CPU and memory use, by process and cgroup\n"
     "      --interval SECONDS  between readings of resource use from outside (default: 1, or 10 for\n"
     "                          --resources-only with --cgroup or --system)\n"
@@ -47,7 +49,7 @@ enum { DEFAULT_RATE_HZ = 100 };
 struct options {
     const char *output, *symbol_path, *sample, *counters, *cgroup, *interval;
     sw_pid_list pids;
-    uint64_t duration_ns;
+    uint64_t duration_ns, flush_interval_ns, max_size;
     struct sw_function_options functions;
     bool force, hold, io, help, system, resources_only;
     char **command;
@@ -68,6 +70,9 @@ static struct sw_error *check_together(const char *name, const struct options *o
                          : functions->depth       ? "--function-depth"
                          : functions->no_throttle ? "--no-throttle"
                                                   : NULL;
+    const char *writing = options->max_size ? "--max-size" : options->flush_interval_ns ? "--flush-interval" : NULL;
+    if (writing && (!*options->command || options->resources_only))
+        return sw_cli_usage(name, "%s needs a command whose calls are recorded", writing);
     const char *sampling = options->sample ? "--sample" : options->symbol_path ? "--symbol-path" : inside;
     if (options->resources_only && sampling)
         return sw_cli_usage(name, "%s does not go with --resources-only", sampling);
@@ -81,7 +86,7 @@ static struct sw_error *check_together(const char *name, const struct options *o
 static struct sw_error *parse(int argc, char **argv, struct options *options)
 {
     enum { IO = 256, SYMBOL_PATH, SAMPLE, COUNTERS, FUNCTIONS, FUNCTION_DEPTH, NO_THROTTLE, HOLD };
-    enum { PID = 512, CGROUP, SYSTEM, DURATION, RESOURCES_ONLY, INTERVAL };
+    enum { PID = 512, CGROUP, SYSTEM, DURATION, RESOURCES_ONLY, INTERVAL, MAX_SIZE, FLUSH_INTERVAL };
     static const struct option known[] = {{"output", required_argument, NULL, 'o'},
                                           {"force", no_argument, NULL, 'f'},
                                           {"hold", no_argument, NULL, HOLD},
@@ -96,6 +101,8 @@ static struct sw_error *parse(int argc, char **argv, struct options *options)
                                           {"cgroup", required_argument, NULL, CGROUP},
                                           {"system", no_argument, NULL, SYSTEM},
                                           {"duration", required_argument, NULL, DURATION},
+                                          {"max-size", required_argument, NULL, MAX_SIZE},
+                                          {"flush-interval", required_argument, NULL, FLUSH_INTERVAL},
                                           {"resources-only", no_argument, NULL, RESOURCES_ONLY},
                                           {"interval", required_argument, NULL, INTERVAL},
                                           {"help", no_argument, NULL, 'h'},
@@ -115,6 +122,10 @@ static struct sw_error *parse(int argc, char **argv, struct options *options)
             SW_TRY(sw_pids_add(optarg, &options->pids));
         if (option == DURATION)
             SW_TRY(sw_duration_parse(optarg, &options->duration_ns));
+        if (option == MAX_SIZE)
+            SW_TRY(sw_max_size_parse(optarg, &options->max_size));
+        if (option == FLUSH_INTERVAL)
+            SW_TRY(sw_flush_interval_parse(optarg, &options->flush_interval_ns));
         if (option == CGROUP && options->cgroup)
             return sw_cli_usage(argv[0], "--cgroup can be given only once");
         options->cgroup = option == CGROUP ? optarg : options->cgroup;
@@ -130,42 +141,6 @@ static struct sw_error *parse(int argc, char **argv, struct options *options)
     return options->help ? NULL : check_together(argv[0], options);
 }
 
-/* Prints what the collector had to say, each text once, and removes the notes. Returns whether there were any. */
-static bool print_notes(const struct sw_destination *destination, const char *subject)
-{
-    __attribute__((cleanup(sw_paths_release))) sw_paths notes = sw_destination_files(destination, SW_NOTE_SUFFIX);
-    __attribute__((cleanup(sw_paths_release))) sw_paths texts = {0};
-    SW_EACH (note, notes) {
-        char text[PATH_MAX] = "";
-        bool fresh = readlink(*note, text, sizeof text - 1) > 0;
-        SW_EACH (earlier, texts)
-            fresh &= strcmp(*earlier, text) != 0;
-        if (fresh) {
-            sw_cli_warn("%s: %s", subject, text);
-            *SW_PUSH(texts) = sw_strdup(text);
-        }
-        unlink(*note);
-    }
-    return texts.count;
-}
-
-/* `source` is a trace directory or one process's file, as `open_trace` needs it. A failure is only a warning: the
- * events are safe, and `analyze` looks up what is missing. */
-static void save_symbols(__typeof__(&sw_trace_open) open_trace, const char *source, const char *stem,
-                         const char *symbol_path)
-{
-    struct sw_trace *trace = NULL;
-    SW_AUTOFREE char *path = sw_format("%s%s", stem, SW_SYMBOLS_SUFFIX);
-    struct sw_error *error = open_trace(source, &trace);
-    if (!error) {
-        error = sw_symbols_save(trace, symbol_path, path);
-        sw_trace_close(trace);
-    }
-    if (error)
-        sw_cli_warn("function names were not saved: %s", sw_error_message(error));
-    sw_error_free(error);
-}
-
 static void say_what_next(const struct sw_destination *destination, const struct options *options, size_t processes)
 {
     if (destination->shared || (options->output && !isatty(STDERR_FILENO)))
@@ -177,19 +152,18 @@ static void say_what_next(const struct sw_destination *destination, const struct
                 processes == 1 ? "" : "es", destination->directory);
 }
 
-static void complete_trace(const struct sw_destination *destination, const struct options *options)
+static void complete_trace(struct sw_lookout *lookout, const struct options *options)
 {
+    const struct sw_destination *destination = lookout->destination;
     __attribute__((cleanup(sw_paths_release))) sw_paths files = sw_destination_files(destination, SW_PROCESS_SUFFIX);
-    bool noted = print_notes(destination, files.count ? destination->directory : "nothing was recorded");
-    if (!files.count && !noted) {
-        SW_AUTOFREE char *reason = sw_diagnose_silence(options->command);
-        sw_cli_warn("nothing was recorded: %s", reason);
-    } else if (destination->shared) {
-        SW_EACH (file, files)
-            save_symbols(sw_trace_open_process, *file, *file, options->symbol_path);
-    } else if (files.count) {
-        save_symbols(sw_trace_open, destination->directory, destination->prefix, options->symbol_path);
+    bool noted = sw_lookout_finish(lookout, files.count ? destination->directory : "nothing was recorded");
+    if (files.count) {
+        struct sw_names_opts opts = {options->symbol_path, options->max_size, .quietly = lookout->has_stopped};
+        sw_names_save(destination, &files, &opts);
         say_what_next(destination, options, files.count);
+    } else if (!noted) {
+        SW_AUTOFREE char *reason = sw_diagnose_silence(destination, options->command);
+        sw_cli_warn("nothing was recorded: %s", reason);
     }
 }
 
@@ -219,13 +193,14 @@ static struct sw_error *record_calls(const struct options *options, int *status)
         return NULL;
     }
     setenv(SW_ENV_OUTPUT, destination.prefix, 1);
-    sw_duration_export(options->duration_ns);
+    sw_limits_export(options->duration_ns, options->max_size, options->flush_interval_ns);
     bool leaves = options->duration_ns && !must_stay(&destination);
     __attribute__((cleanup(sw_paths_release))) sw_paths command = sw_openmpi_export(options->command);
     pid_t left;
-    SW_TRY(sw_command_run(command.at, leaves ? options->duration_ns + LAST_FLUSH_NS : 0, status, &left));
+    __attribute__((cleanup(sw_lookout_release))) struct sw_lookout lookout = {&destination, options->max_size};
+    SW_TRY(sw_command_run(command.at, leaves ? options->duration_ns + LAST_FLUSH_NS : 0, &lookout, status, &left));
     say_left_running(left);
-    complete_trace(&destination, options);
+    complete_trace(&lookout, options);
     return NULL;
 }
 
@@ -250,7 +225,7 @@ static struct sw_error *record_resources(const struct options *options, int *sta
     struct sw_monitor *monitor;
     SW_TRY(sw_monitor_start(&opts, &monitor));
     pid_t left = 0;
-    struct sw_error *error = sw_command_run(options->command, options->duration_ns, status, &left);
+    struct sw_error *error = sw_command_run(options->command, options->duration_ns, NULL, status, &left);
     struct sw_error *failure = sw_monitor_stop(monitor);
     if (failure) /* the command's status matters more */
         sw_cli_warn("%s", sw_error_message(failure));

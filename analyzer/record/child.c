@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "launch/launch.h"
-#include "record/record.h"
+#include "record/lookout.h"
 
 static bool can_run(const char *path)
 {
@@ -182,12 +182,17 @@ static void step_out(const struct stand_in *self)
 }
 
 /* False if the time is up first. */
-static bool attend(const struct stand_in *self, pid_t child, uint64_t end_ns, int *status)
+static bool attend(const struct stand_in *self, pid_t child, uint64_t end_ns, struct sw_lookout *lookout, int *status)
 {
+    /* Our own messages and files must not end us, and the command with us. It has its actions by now. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     while (waitpid(child, status, WNOHANG) == 0) {
         siginfo_t signal;
-        int number = await_signal(&self->signals, end_ns, &signal);
-        if (!number)
+        uint64_t look_ns = lookout ? sw_lookout_step(lookout) : 0;
+        bool looks_first = look_ns && (!end_ns || look_ns < end_ns);
+        int number = await_signal(&self->signals, looks_first ? look_ns : end_ns, &signal);
+        if (!number && !looks_first)
             return false;
         if (number > 0 && number != SIGCHLD && !reached_command(&self->witness, number, child) &&
             needs_forwarding(&signal, child))
@@ -196,14 +201,15 @@ static bool attend(const struct stand_in *self, pid_t child, uint64_t end_ns, in
     return true;
 }
 
-struct sw_error *sw_command_run(char **command, uint64_t patience_ns, int *status, pid_t *left)
+struct sw_error *sw_command_run(char **command, uint64_t patience_ns, struct sw_lookout *lookout, int *status,
+                                pid_t *left)
 {
     struct stand_in self;
     step_in(&self);
     uint64_t end_ns = patience_ns ? sw_clock_read_ns(CLOCK_MONOTONIC) + patience_ns : 0;
     pid_t child = spawn(command, &self.inherited, patience_ns);
     struct sw_error *error = child < 0 ? sw_error_new("%s: cannot run it: %s", command[0], strerror(errno)) : NULL;
-    *left = error || attend(&self, child, end_ns, status) ? 0 : child;
+    *left = error || attend(&self, child, end_ns, lookout, status) ? 0 : child;
     step_out(&self);
     return error;
 }
@@ -212,7 +218,7 @@ void sw_command_await(pid_t child, int *status)
 {
     struct stand_in self;
     step_in(&self);
-    attend(&self, child, 0, status);
+    attend(&self, child, 0, NULL, status);
     step_out(&self);
 }
 

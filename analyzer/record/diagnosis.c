@@ -1,7 +1,10 @@
-/* Looks among a command's words for a program that the collector cannot get into. */
+/* Looks for a directory that takes no files, and among a command's words for a program that the collector cannot get
+ * into. */
+#include <errno.h>
 #include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "record/record.h"
 
@@ -33,8 +36,12 @@ static bool sets_preload(char **word)
     return (strcmp(*word, "-genv") == 0 || strcmp(*word, "-env") == 0) && word[1] && strcmp(word[1], "LD_PRELOAD") == 0;
 }
 
-char *sw_diagnose_silence(char **command)
+char *sw_diagnose_silence(const struct sw_destination *destination, char **command)
 {
+    SW_AUTOFREE char *trial = sw_format("%s.tmp", destination->prefix);
+    if (symlink("trial", trial) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == ENOENT || errno == EROFS))
+        return sw_format("%s: cannot create a file there: %s", destination->directory, strerror(errno));
+    unlink(trial);
     for (char **word = command; *word; word++) {
         if (sets_preload(word))
             return sw_strdup("the command replaces LD_PRELOAD; set that variable before 'stallwatch record' instead");
@@ -48,5 +55,6 @@ char *sw_diagnose_silence(char **command)
     }
     return sw_strdup("the collector saw only shells, launchers and short system commands (a program in a script must "
                      "be linked dynamically, and a container or wrapper must pass on LD_PRELOAD and the STALLWATCH_ "
-                     "variables), or SIGKILL ended the program before it had written anything");
+                     "variables), or the program could not reach the directory, or SIGKILL ended it before it had "
+                     "written anything");
 }

@@ -41,9 +41,16 @@ sw_paths sw_destination_files(const struct sw_destination *destination, const ch
     return paths;
 }
 
+sw_paths sw_destination_all_files(const struct sw_destination *destination, const char *suffix)
+{
+    SW_AUTOFREE char *stem = sw_format("%.*s", (int)sw_launch_stem(destination->prefix), destination->prefix);
+    return sw_destination_files(&(struct sw_destination){destination->directory, stem}, suffix);
+}
+
 static sw_paths earlier_trace(const char *directory, const char *key)
 {
-    static const char *const suffixes[] = {SW_PROCESS_SUFFIX, SW_SYMBOLS_SUFFIX, SW_NOTE_SUFFIX, SW_USAGE_SUFFIX};
+    static const char *const suffixes[] = {SW_PROCESS_SUFFIX, SW_SYMBOLS_SUFFIX, SW_NOTE_SUFFIX, SW_CLAIM_SUFFIX,
+                                           SW_USAGE_SUFFIX};
     sw_paths paths = {0};
     for (size_t i = 0; i < SW_COUNT(suffixes); i++)
         list(directory, key, false, suffixes[i], &paths);

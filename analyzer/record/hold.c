@@ -75,8 +75,7 @@ static struct sw_error *await(const char *directory, const char *hold, const cha
 
 struct sw_error *sw_hold_wait(const struct sw_destination *destination, int *interruption)
 {
-    const char *name = strrchr(destination->prefix, '/') + 1;
-    int stem = (int)((size_t)(name - destination->prefix) + strcspn(name, "-"));
+    int stem = (int)sw_launch_stem(destination->prefix);
     SW_AUTOFREE char *hold = sw_format("%.*s" HOLD, stem, destination->prefix);
     SW_AUTOFREE char *released = sw_format("%.*s" RELEASED, stem, destination->prefix);
     sigset_t signals = ending_signals(), before;

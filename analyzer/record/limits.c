@@ -1,11 +1,12 @@
-/* The options --pid and --duration. */
+/* The options --pid, --duration, --flush-interval and --max-size. */
 #include <inttypes.h>
 #include <limits.h>
 
+#include "browse/values.h"
 #include "launch/settings.h"
 #include "record/record.h"
 
-enum { LONGEST_SECONDS = 1000000000 };
+enum { LONGEST_SECONDS = 1000000000, LONGEST_FLUSH_SECONDS = 86400, SMALLEST_TRACE = 1 << 16 };
 
 uint64_t sw_clock_read_ns(clockid_t clock)
 {
@@ -29,19 +30,46 @@ struct sw_error *sw_pids_add(const char *list, sw_pid_list *pids)
     return pids->count > before ? NULL : sw_error_new("--pid needs a process id, and got none");
 }
 
-struct sw_error *sw_duration_parse(const char *text, uint64_t *duration_ns)
+static struct sw_error *parse_seconds(const char *option, const char *text, double least, int most, uint64_t *out_ns)
 {
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || text[strspn(text, "0123456789.")] || seconds < 1e-3 || seconds > LONGEST_SECONDS)
-        return sw_error_new("--duration needs a number of seconds from 0.001 to %d, not '%s'", LONGEST_SECONDS, text);
-    *duration_ns = (uint64_t)(seconds * 1e9);
+    int64_t ns = 0;
+    sw_error_free(sw_parse_time(text, 0, &ns));
+    if ((double)ns / 1e9 < least || (double)ns / 1e9 > most)
+        return sw_error_new("%s needs a number of seconds from %g to %d, not '%s'", option, least, most, text);
+    *out_ns = (uint64_t)ns;
     return NULL;
 }
 
-/* Other hosts share only the wall clock. */
-void sw_duration_export(uint64_t duration_ns)
+struct sw_error *sw_duration_parse(const char *text, uint64_t *duration_ns)
 {
-    SW_AUTOFREE char *until = sw_format("%" PRIu64, sw_clock_read_ns(CLOCK_REALTIME) + duration_ns);
-    sw_environment_set(SW_ENV_UNTIL, duration_ns ? until : NULL);
+    return parse_seconds("--duration", text, 0.001, LONGEST_SECONDS, duration_ns);
+}
+
+struct sw_error *sw_flush_interval_parse(const char *text, uint64_t *interval_ns)
+{
+    return parse_seconds("--flush-interval", text, 0.1, LONGEST_FLUSH_SECONDS, interval_ns);
+}
+
+struct sw_error *sw_max_size_parse(const char *text, uint64_t *bytes)
+{
+    int64_t size = 0;
+    sw_error_free(sw_parse_size(text, &size));
+    if (size < SMALLEST_TRACE)
+        return sw_error_new("--max-size needs a size of at least 64K, such as 500M or 20G, not '%s'", text);
+    *bytes = (uint64_t)size;
+    return NULL;
+}
+
+static void export_number(const char *name, uint64_t number)
+{
+    SW_AUTOFREE char *text = sw_format("%" PRIu64, number);
+    sw_environment_set(name, number ? text : NULL);
+}
+
+void sw_limits_export(uint64_t duration_ns, uint64_t max_size, uint64_t flush_interval_ns)
+{
+    /* Other hosts share only the wall clock. */
+    export_number(SW_ENV_UNTIL, duration_ns ? sw_clock_read_ns(CLOCK_REALTIME) + duration_ns : 0);
+    export_number(SW_ENV_MAX_SIZE, max_size);
+    export_number(SW_ENV_FLUSH_INTERVAL, flush_interval_ns);
 }

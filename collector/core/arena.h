@@ -4,14 +4,14 @@
 
 #include <sys/mman.h>
 
-#include "util/base.h"
+#include "core/collector.h"
 
 struct swc_arena {
     char *next;
     size_t left;
 };
 
-/* Zeroed and aligned for a pointer, or NULL. */
+/* Zeroed and aligned for a pointer; or NULL, and the recording ends. */
 static inline void *swc_arena_take(struct swc_arena *arena, size_t size)
 {
     enum { BLOCK_BYTES = 1 << 16 };
@@ -19,8 +19,10 @@ static inline void *swc_arena_take(struct swc_arena *arena, size_t size)
     if (size > arena->left) {
         size_t bytes = SW_MAX(size, BLOCK_BYTES);
         char *block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (block == MAP_FAILED)
+        if (block == MAP_FAILED) {
+            swc_out_of_memory();
             return NULL;
+        }
         *arena = (struct swc_arena){block, bytes};
     }
     arena->left -= size;

@@ -100,9 +100,12 @@ SW_API void swc_process_join(int rank, int world_size);
 SW_API void swc_process_flush(void);
 /* The same, and the trace will stay as it is at the end: incomplete, with its regions open. */
 SW_API void swc_process_abort(void);
+/* Ends the recording at this moment, and the trace will say why. It takes no lock. swc_pages_new() and swc_map_set()
+ * call it themselves. */
+SW_API void swc_out_of_memory(void) __attribute__((cold));
 /* False in a child that shares or has copied its parent's memory. */
 SW_API bool swc_process_is_own(void);
-/* From now on, events reach the disk within about a second. It starts a thread. */
+/* From now on, events reach the disk within about a second, or the flush interval. It starts a thread. */
 SW_API void swc_flusher_start(void);
 
 static inline uint64_t swc_clock_ns(clockid_t clock)

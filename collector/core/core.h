@@ -17,8 +17,10 @@ uint64_t swc_clock_second(void);
 
 /* output.c. Locked. The calls of the writer do nothing unless the file is open and has not failed. */
 /* Until swc_output_keep(), all stays in memory, and a process that ends leaves nothing. */
-bool swc_output_open(const char *prefix);
+bool swc_output_open(const char *prefix, bool writes_seldom);
 bool swc_output_keep(void);
+/* Ends the recording now if something has failed, or the file could not be made. */
+bool swc_output_stop_if_failed(void);
 /* Whether there is a file, or a parallel or I/O call that calls for one. */
 bool swc_output_is_wanted(void);
 /* Whether it holds no more than definitions, and those of one thread. */
@@ -33,14 +35,23 @@ bool swc_output_can_share(uint32_t thread);
 void swc_output_hold_chunk(uint32_t thread);
 void swc_output_cut_chunk(uint32_t thread);
 void swc_output_end_thread(uint32_t thread);
-enum swc_flush { SWC_FLUSH_PLAIN, SWC_FLUSH_HEARTBEAT, SWC_FLUSH_COMPLETE };
+/* An unwritten flush has heartbeats too, but its blocks may stay in memory. */
+enum swc_flush { SWC_FLUSH_PLAIN, SWC_FLUSH_HEARTBEAT, SWC_FLUSH_UNWRITTEN, SWC_FLUSH_COMPLETE };
 void swc_output_flush(enum swc_flush kind);
 /* Nothing more is written. */
 void swc_output_drop(void);
+/* As swc_out_of_memory(), for any errno value. */
+void swc_fail(int error);
+
+/* warnings.c */
 /* Leaves a sentence for `record` to print. Needs no lock and no open file. */
-void swc_output_note(const char *text);
-/* A warning in the trace that `record` prints too, if the trace is kept. Takes the lock itself. */
+void swc_note(const char *text);
+/* A warning in the trace that `record` prints too, if the trace is kept. */
 void swc_warn(const char *text);
+/* Locked. The same. */
+void swc_warnings_add(const char *text);
+/* Locked. For when the file has been made. */
+void swc_warnings_pass_on(void);
 
 /* process.c */
 /* Locked. Begins recording if that is yet to happen; false if this process does not record. */
@@ -50,14 +61,21 @@ void swc_process_end(void);
 /* Closes it so that swc_process_resume() can go on if the process does not end after all. */
 void swc_process_suspend(void);
 void swc_process_resume(void);
-/* For a process without the flusher's thread: flushes if that is due within the given time. */
+/* What the names of its files begin with; empty if it makes none. */
+const char *swc_process_prefix(void);
+/* Makes the file now if the process deserves one, and returns whether it has one. */
+bool swc_process_secure_file(void);
+/* The flush that comes every swc_process_beat_ns(). It writes only as often as --flush-interval says. */
+void swc_process_beat(uint64_t ahead_ns);
+uint64_t swc_process_beat_ns(void);
+/* For a process without the flusher's thread: beats if that is due within the given time. */
 void swc_process_flush_if_due(uint64_t ahead_ns);
 /* Whether the flusher can run without taking a core from the program. */
 bool swc_process_has_spare_core(void);
 
 /* recorder.c */
-/* Locked. Makes the main thread's recorder. */
-bool swc_recorders_start(const char *program, uint64_t start);
+/* Locked. Makes the main thread's recorder, or fails the recording. */
+void swc_recorders_start(const char *program, uint64_t start);
 /* Locked. Moves every ring's events to the output. */
 void swc_recorders_drain(void);
 /* Locked. The same, then closes all open regions. */

@@ -1,4 +1,4 @@
-/* The background thread. It empties the rings when a thread asks, and once a second writes all there is. */
+/* The background thread. It empties the rings when a thread asks, and flushes all there is once a second. */
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -17,14 +17,14 @@ static void *run(void *unused)
 {
     swc_recorder_disable();
     prctl(PR_SET_NAME, "stallwatch");
-    uint64_t due = swc_clock_ns(CLOCK_MONOTONIC) + SWC_NS_PER_SECOND;
+    uint64_t due = swc_clock_ns(CLOCK_MONOTONIC) + swc_process_beat_ns();
     for (;;) {
         uint32_t seen = __atomic_load_n(&wakeups, __ATOMIC_SEQ_CST);
         if (!__atomic_load_n(&active, __ATOMIC_SEQ_CST))
             return unused;
         if (swc_clock_ns(CLOCK_MONOTONIC) >= due) {
-            swc_process_flush();
-            due = swc_clock_ns(CLOCK_MONOTONIC) + SWC_NS_PER_SECOND;
+            swc_process_beat(0);
+            due = swc_clock_ns(CLOCK_MONOTONIC) + swc_process_beat_ns();
         } else {
             SWC_LOCKED;
             swc_recorders_drain();

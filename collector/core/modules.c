@@ -167,7 +167,11 @@ static void ask_kernel(uintptr_t address, struct object *object)
     struct file_start file = {0};
     bool found = false;
     size_t length = 0;
+    static bool warned;
     int descriptor = swc_file_open("/proc/self/maps", O_RDONLY);
+    if (descriptor < 0 && !warned)
+        swc_warnings_add("Some functions have no names: /proc/self/maps could not be read.");
+    warned |= descriptor < 0;
     for (long size; !found && (size = swc_file_read(descriptor, block, sizeof block)) > 0;) {
         for (long i = 0; i < size && !found; i++) {
             line[length] = block[i];

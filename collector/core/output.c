@@ -1,89 +1,64 @@
-/* The process's file, which is made only when the process has proved worth one. The program may close or reuse any
- * descriptor, so ours is checked before each write. */
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
+/* Passes definitions and events to the writer, and ends the recording early if it must. The first failure to get memory
+ * or to write is that end: what came later could be paired wrongly, and a wrong number is worse than none. */
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include "core/core.h"
+#include "core/outfile.h"
 #include "launch/settings.h"
 #include "resources/periodic.h"
 
-enum { PENDING_BYTES = 1 << 16, HIGH_DESCRIPTOR = 900, WARNING_BYTES = 4096 };
-
 static struct sw_writer *writer;
 static uint32_t def_counts[SW_DEF_KIND_END];
-static const char *own_prefix;
-static char path[PATH_MAX]; /* empty until there is a file */
-static bool wanted, has_events;
-static uint64_t until_ns = UINT64_MAX; /* the end of --duration; what happens later is left out */
-static char warnings[WARNING_BYTES];   /* that wait for the file, each ended by a NUL */
-static size_t warnings_size;
-static int descriptor = -1;
-static struct stat identity;
-static char pending[PENDING_BYTES]; /* blocks gather here, to spare the file system small writes */
-static size_t pending_size;
+static struct sw_process_def process;
+static bool is_open, wanted, has_events;
+static uint64_t until_ns = UINT64_MAX; /* the end of --duration, or a failure; what happens later is left out */
+static int failure, creation_error;
 static struct swc_mutex among_sharers; /* of the process's lock */
 
-/* Host and pid do not make a name unique: containers share both, and exec keeps them. */
-static bool name_file(char name[PATH_MAX], const char *prefix, const char *suffix)
+static uint64_t end_ns(void) { return __atomic_load_n(&until_ns, __ATOMIC_ACQUIRE); }
+
+static bool is_over(void) { return end_ns() != UINT64_MAX && swc_clock_ns(CLOCK_MONOTONIC) >= end_ns(); }
+
+void swc_fail(int error)
 {
-    struct utsname system;
-    uname(&system);
-    for (char *slash; (slash = strchr(system.nodename, '/'));)
-        *slash = '_';
-    return snprintf(name, PATH_MAX, "%s-%s-%d-%08" PRIx32 "%s", prefix, system.nodename, (int)getpid(),
-                    (uint32_t)swc_clock_ns(CLOCK_REALTIME), suffix) < PATH_MAX;
+    if (!is_over() && __atomic_compare_exchange_n(&failure, &(int){0}, error, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        __atomic_store_n(&until_ns, swc_clock_ns(CLOCK_MONOTONIC), __ATOMIC_RELEASE);
 }
 
-void swc_output_note(const char *text)
-{
-    char name[PATH_MAX];
-    const char *prefix = own_prefix ? own_prefix : getenv(SW_ENV_OUTPUT);
-    if (prefix && name_file(name, prefix, SW_NOTE_SUFFIX))
-        syscall(SYS_symlinkat, text, AT_FDCWD, name);
-}
-
-static void pass_warnings_on(void)
-{
-    for (size_t at = 0; at < warnings_size; at += strlen(warnings + at) + 1)
-        swc_output_note(warnings + at);
-    warnings_size = 0;
-}
-
-void swc_warn(const char *text)
-{
-    SWC_LOCKED;
-    swc_output_define((struct sw_def){SW_DEF_FACT, .fact = {"warning", text}});
-    size_t size = strlen(text) + 1;
-    if (size <= sizeof warnings - warnings_size) {
-        memcpy(warnings + warnings_size, text, size);
-        warnings_size += size;
-    }
-    if (*path)
-        pass_warnings_on();
-}
+void swc_out_of_memory(void) { swc_fail(ENOMEM); }
 
 /* strerror() may allocate and lock. */
-static const char *failure_text(int error)
+static const struct reason {
+    int error;
+    const char *word, *sentence;
+} reasons[] = {
+    {SWC_AT_MAX_SIZE, "max-size", SW_STOP_NOTE " at the size that --max-size allows."},
+    {ENOSPC, "disk-full", SW_STOP_NOTE ": the disk is full."},
+    {EDQUOT, "quota", SW_STOP_NOTE ": the disk quota is used up."},
+    {EFBIG, "file-size-limit", SW_STOP_NOTE " at the file size limit ('ulimit -f')."},
+    {ENOMEM, "memory", SW_STOP_NOTE ": the collector ran out of memory."},
+    {EMFILE, "error", SW_STOP_NOTE ": the program had no file descriptor to spare ('ulimit -n')."},
+    {EACCES, "error", SW_STOP_NOTE ": the program may not write to the trace's directory."},
+    {ELIBACC, "error", SW_STOP_NOTE ": the collector could not load its adapter for MPI."},
+    {0, "error"},
+};
+
+/* The file gets no end block, so every reader takes it for partial. */
+static void stop(int error)
 {
-    switch (error) {
-    case ENOSPC:
-        return "recording stopped: the disk is full";
-    case EDQUOT:
-        return "recording stopped: the disk quota is used up";
-    case EFBIG:
-        return "recording stopped at the file size limit";
-    case ENOMEM:
-        return "recording stopped: out of memory";
-    default:
-        return "recording stopped: cannot write the trace";
-    }
+    const struct reason *reason = reasons;
+    while (reason->error && reason->error != error)
+        reason++;
+    char other[80];
+    snprintf(other, sizeof other, SW_STOP_NOTE ": the trace could not be written (errno %d).", error);
+    const char *sentence = reason->sentence ?: other;
+    struct sw_def defs[] = {{SW_DEF_PROCESS, 1, .process = process},
+                            {SW_DEF_FACT, ++def_counts[SW_DEF_FACT], .fact = {"stopped", reason->word}},
+                            {SW_DEF_FACT, ++def_counts[SW_DEF_FACT], .fact = {"warning", sentence}}};
+    defs[0].process.command = NULL;
+    swc_outfile_abandon(defs, SW_COUNT(defs));
+    swc_note(sentence);
+    swc_output_drop();
 }
 
 static void guard(bool take) { (take ? swc_mutex_lock : swc_mutex_unlock)(&among_sharers); }
@@ -91,96 +66,15 @@ static void guard(bool take) { (take ? swc_mutex_lock : swc_mutex_unlock)(&among
 /* A writer stays failed, so a thread that shares the lock can leave this to the next one that does not. */
 static void check(int error)
 {
-    if (error && !swc_lock_is_shared()) {
-        swc_output_note(failure_text(error));
-        writer = NULL;
-    }
+    if (error && is_open && !swc_lock_is_shared())
+        stop(error);
 }
 
-/* A high number keeps the program's own descriptors as they would be without us. */
-static int open_file(int flags)
+bool swc_output_stop_if_failed(void)
 {
-    int low = swc_file_open(path, O_WRONLY | O_APPEND | flags);
-    if (low < 0)
-        return errno;
-    descriptor = (int)syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    if (descriptor < 0)
-        descriptor = low;
-    else
-        swc_file_close(low);
-    return fstat(descriptor, &identity) == 0 ? 0 : errno;
-}
-
-static bool descriptor_is_ours(struct stat *status)
-{
-    return fstat(descriptor, status) == 0 && status->st_ino == identity.st_ino && status->st_dev == identity.st_dev;
-}
-
-/* A host that does not share the directory gets one of its own. */
-static bool make_directory(void)
-{
-    char *slash = strrchr(path, '/');
-    if (!slash)
-        return false;
-    *slash = '\0';
-    bool made = mkdir(path, 0777) == 0 || errno == EEXIST;
-    *slash = '/';
-    return made;
-}
-
-static int create_file(void)
-{
-    int error = name_file(path, own_prefix, SW_PROCESS_SUFFIX) ? open_file(O_CREAT | O_EXCL) : ENAMETOOLONG;
-    if (error == ENOENT && make_directory())
-        error = open_file(O_CREAT | O_EXCL);
-    if (error)
-        *path = '\0';
-    else
-        pass_warnings_on();
+    int error = __atomic_load_n(&failure, __ATOMIC_RELAXED) ?: creation_error;
+    check(error);
     return error;
-}
-
-static int append(const char *bytes, size_t size)
-{
-    struct stat status;
-    if (!swc_process_is_own()) /* a child made by a bare clone, which runs no fork handlers */
-        return 0;
-    if (!descriptor_is_ours(&status)) {
-        int error = *path ? open_file(0) : create_file(); /* it has recorded more than a helper would */
-        if (error)
-            return error;
-        status = identity;
-    }
-    /* Passing the limit would end the program with SIGXFSZ. */
-    struct rlimit limit;
-    size_t allowed = size;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
-        allowed = SW_MIN(size, limit.rlim_cur - SW_MIN(limit.rlim_cur, (rlim_t)status.st_size));
-    for (size_t done = 0; done < allowed;) {
-        long written = syscall(SYS_write, descriptor, bytes + done, allowed - done);
-        if (written < 0 && errno != EINTR)
-            return errno;
-        done += (size_t)SW_MAX(written, 0);
-    }
-    return allowed < size ? EFBIG : 0;
-}
-
-static int write_pending(void)
-{
-    size_t size = pending_size;
-    pending_size = 0;
-    return size ? append(pending, size) : 0;
-}
-
-static int write_blocks(void *context, const void *bytes, size_t size)
-{
-    (void)context;
-    int error = pending_size + size > sizeof pending ? write_pending() : 0;
-    if (error || size > sizeof pending)
-        return error ? error : append(bytes, size);
-    memcpy(pending + pending_size, bytes, size);
-    pending_size += size;
-    return 0;
 }
 
 static void anchor(void)
@@ -188,36 +82,36 @@ static void anchor(void)
     sw_writer_anchor(writer, (int64_t)(swc_clock_ns(CLOCK_REALTIME) - swc_clock_ns(CLOCK_MONOTONIC)));
 }
 
-static bool is_over(void) { return until_ns != UINT64_MAX && swc_clock_ns(CLOCK_MONOTONIC) >= until_ns; }
-
-bool swc_output_open(const char *prefix)
+bool swc_output_open(const char *prefix, bool writes_seldom)
 {
     const char *until = getenv(SW_ENV_UNTIL);
-    if (until) {
+    if (until && !failure) {
         int64_t left_ns = (int64_t)(strtoull(until, NULL, 10) - swc_clock_ns(CLOCK_REALTIME));
         if (left_ns <= 0)
             return false;
         until_ns = swc_clock_ns(CLOCK_MONOTONIC) + (uint64_t)left_ns;
     }
-    own_prefix = prefix;
-    check(sw_writer_open(write_blocks, NULL, NULL, &writer));
-    if (writer) {
+    is_open = true;
+    swc_outfile_start(prefix, writes_seldom);
+    if (sw_writer_open(swc_outfile_add, NULL, NULL, &writer) == 0) {
         sw_writer_share(writer, guard);
         anchor();
         swc_usage_start(prefix);
+    } else {
+        swc_out_of_memory();
     }
-    return writer;
+    return true;
 }
 
 bool swc_output_keep(void)
 {
-    int error = writer && !*path ? create_file() : 0;
-    if (error != EMFILE) /* the program may have a descriptor to spare the next time */
-        check(error);
-    return writer && !error;
+    creation_error = writer && !swc_outfile_exists() ? swc_outfile_create() : 0;
+    if (creation_error != EMFILE) /* the program may have a descriptor to spare the next time */
+        check(creation_error);
+    return writer && !creation_error;
 }
 
-bool swc_output_is_wanted(void) { return wanted || *path; }
+bool swc_output_is_wanted(void) { return wanted || swc_outfile_exists(); }
 
 bool swc_output_is_blank(void) { return !swc_output_is_wanted() && !has_events && def_counts[SW_DEF_THREAD] == 1; }
 
@@ -231,6 +125,8 @@ uint32_t swc_output_define(struct sw_def def)
 {
     if (!def.id)
         def.id = ++def_counts[def.kind];
+    if (def.kind == SW_DEF_PROCESS)
+        process = def.process;
     wanted |= def.kind == SW_DEF_REGION && calls_for_file(def.region.paradigm);
     if (writer)
         check(sw_writer_define(writer, &def));
@@ -246,7 +142,7 @@ void swc_output_events(uint32_t thread, const struct sw_event *events, size_t co
         served = swc_clock_scale(events + done, count - done, &scale);
         guard(false);
         size_t kept = served;
-        while (kept && sw_scaled(&scale, events[done + kept - 1].time) > until_ns)
+        while (kept && sw_scaled(&scale, events[done + kept - 1].time) > end_ns())
             kept--;
         if (kept)
             check(sw_writer_append_scaled(writer, thread, events + done, kept, &scale));
@@ -271,39 +167,35 @@ void swc_output_end_thread(uint32_t thread)
 static void finish_early(void)
 {
     static const char why[] = "The program outlived --duration; calls that were open then count up to that time.";
-    swc_output_define((struct sw_def){SW_DEF_FACT, .fact = {"warning", why}});
-    if (!writer)
-        return;
     sw_writer_flush(writer, 0);
-    sw_writer_flush(writer, until_ns);
-    int error = sw_writer_finish(writer);
-    check(error ? error : write_pending());
+    check(sw_writer_flush(writer, end_ns()));
+    if (swc_output_stop_if_failed())
+        return;
+    swc_output_define((struct sw_def){SW_DEF_FACT, .fact = {"warning", why}});
+    if (writer)
+        check(sw_writer_finish(writer) ?: swc_outfile_write());
     swc_output_drop();
 }
 
 void swc_output_flush(enum swc_flush kind)
 {
-    if (!writer)
-        return;
-    anchor();
-    if (is_over()) {
+    if (writer)
+        anchor();
+    if (writer && !is_over())
+        check(swc_usage_flush(writer, kind == SWC_FLUSH_COMPLETE));
+    if (writer && is_over())
         finish_early();
-        return;
-    }
-    check(swc_usage_flush(writer, kind == SWC_FLUSH_COMPLETE));
     if (!writer)
         return;
-    uint64_t heartbeat = kind == SWC_FLUSH_HEARTBEAT ? swc_clock_ns(CLOCK_MONOTONIC) : 0;
+    uint64_t heartbeat = kind == SWC_FLUSH_HEARTBEAT || kind == SWC_FLUSH_UNWRITTEN ? swc_clock_ns(CLOCK_MONOTONIC) : 0;
     int error = kind == SWC_FLUSH_COMPLETE ? sw_writer_finish(writer) : sw_writer_flush(writer, heartbeat);
-    check(error ? error : write_pending());
+    check(error || kind == SWC_FLUSH_UNWRITTEN ? error : swc_outfile_write());
 }
 
 void swc_output_drop(void)
 {
-    struct stat status;
-    if (descriptor >= 0 && descriptor_is_ours(&status))
-        swc_file_close(descriptor);
+    swc_outfile_close();
     swc_usage_drop();
-    descriptor = -1;
+    is_open = false;
     writer = NULL;
 }

@@ -10,19 +10,21 @@
 #include <unistd.h>
 
 #include "core/core.h"
+#include "core/outfile.h"
 #include "core/stack.h"
 #include "launch/launch.h"
 #include "launch/programs.h"
 #include "launch/settings.h"
 
-/* Flushes come sooner in a young process. The longest pause leaves the turn to the flusher's thread, if that runs. */
-enum { SHORTEST_PAUSE_NS = 50000000, LONGEST_PAUSE_NS = 1200000000, WORTHWHILE_CPU_NS = 250000000 };
+/* Flushes come sooner in a young process. */
+enum { SHORTEST_PAUSE_NS = 50000000, WORTHWHILE_CPU_NS = 250000000 };
 
 static enum { IDLE, RECORDING, OFF } state;
 static pid_t own_pid;
 static enum sw_program_kind kind;
 static bool aborted, lacks_mpi;
-static uint64_t started_ns, started_cpu_ns, flush_due_ns;
+static uint64_t started_ns, started_cpu_ns, flush_due_ns, write_due_ns;
+static uint64_t interval_ns = SWC_NS_PER_SECOND; /* between writes */
 static unsigned cores_per_rank = 1;
 static char prefix[PATH_MAX], executable[PATH_MAX], command[4096], job[SW_LAUNCH_ID_SIZE];
 static struct utsname system_names;
@@ -99,12 +101,21 @@ static void prepare(void)
         return;
     }
     memcpy(prefix, output, strlen(output) + 1);
+    const char *interval = getenv(SW_ENV_FLUSH_INTERVAL);
+    if (interval)
+        interval_ns = SW_MAX(strtoull(interval, NULL, 10), SHORTEST_PAUSE_NS);
     kind = sw_program_kind();
     if (kind == SW_PROGRAM_LAUNCHER)
         set_state(OFF);
     lacks_mpi = kind == SW_PROGRAM_USER && sw_launch_size() > 1 && !sw_program_links_mpi();
     swc_clock_mark_start();
     mark_start();
+}
+
+const char *swc_process_prefix(void)
+{
+    prepare();
+    return prefix;
 }
 
 __attribute__((constructor)) static void at_load(void)
@@ -120,11 +131,14 @@ __attribute__((constructor)) static void at_load(void)
     }
     if (state == OFF)
         return;
-    pthread_atfork(NULL, NULL, in_forked_child);
     /* Unlike a destructor, a handler registered this early runs after the destructors of all libraries, which
      * may still call MPI_Finalize. */
-    on_exit(at_exit, NULL);
-    at_quick_exit(swc_process_end);
+    if (on_exit(at_exit, NULL) != 0)
+        swc_out_of_memory();
+    if (at_quick_exit(swc_process_end) != 0)
+        swc_out_of_memory();
+    if (pthread_atfork(NULL, NULL, in_forked_child) != 0)
+        swc_out_of_memory();
     if (kind != SW_PROGRAM_HELPER && !swc_self)
         swc_recorder_claim(0);
 }
@@ -175,13 +189,16 @@ bool swc_process_start(void)
         return state == RECORDING;
     set_state(OFF);
     uint64_t start = swc_clock_choose();
-    if (!swc_output_open(prefix))
+    if (!swc_output_open(prefix, interval_ns > SWC_NS_PER_SECOND))
         return false;
     describe();
     put_fact("clock", swc_counter_is_clock ? SWC_COUNTER_NAME : "monotonic");
+    if (getenv(SW_ENV_FLUSH_INTERVAL))
+        put_fact("flush_interval_ns", getenv(SW_ENV_FLUSH_INTERVAL));
     count_cores(SW_MAX(sw_launch_local_size(), 1));
     swc_stack_start();
-    if (!swc_recorders_start(self.program, start))
+    swc_recorders_start(self.program, start);
+    if (swc_output_stop_if_failed())
         return false;
     swc_signals_watch();
     set_state(RECORDING);
@@ -200,8 +217,8 @@ void swc_process_join(int rank, int world_size)
     put_fact("processors", processors);
     /* Under an unknown launcher, the best guess is that one `record` has one world of each size. */
     if (world_size > 1 && !sw_launch_id(job)) {
-        const char *run = strrchr(prefix, '/') ? strrchr(prefix, '/') + 1 : prefix;
-        snprintf(job, sizeof job, "%.*s/%d", (int)strcspn(run, "-"), run, world_size);
+        const char *run = basename(prefix);
+        snprintf(job, sizeof job, "%.*s/%d", (int)sw_launch_stem(run), run, world_size);
     }
     self.rank = rank;
     self.world_size = (uint32_t)world_size;
@@ -235,21 +252,41 @@ static void flush(enum swc_flush how, bool by_its_kind)
     if (!is_recording())
         return;
     SWC_LOCKED;
+    uint64_t begun_ns = swc_clock_ns(CLOCK_MONOTONIC);
     if (is_kept(by_its_kind)) {
         swc_recorders_drain();
         swc_output_flush(how);
+        if (how != SWC_FLUSH_UNWRITTEN)
+            __atomic_store_n(&write_due_ns, begun_ns + interval_ns, __ATOMIC_RELAXED);
     }
-    uint64_t now = swc_clock_ns(CLOCK_MONOTONIC);
-    uint64_t pause_ns = SW_MIN(SW_MAX(now - started_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
+    /* The longest pause leaves the turn to the flusher's thread, if that runs. */
+    uint64_t now = swc_clock_ns(CLOCK_MONOTONIC), longest_ns = swc_process_beat_ns() * 6 / 5;
+    uint64_t pause_ns = SW_MIN(SW_MAX(now - started_ns, SHORTEST_PAUSE_NS), longest_ns);
     __atomic_store_n(&flush_due_ns, now + pause_ns, __ATOMIC_RELAXED);
 }
 
 void swc_process_flush(void) { flush(SWC_FLUSH_HEARTBEAT, true); }
 
+bool swc_process_secure_file(void)
+{
+    if (is_recording() && !swc_outfile_exists())
+        swc_process_flush();
+    return is_recording() && swc_outfile_exists();
+}
+
+uint64_t swc_process_beat_ns(void) { return SW_MIN(interval_ns, SWC_NS_PER_SECOND); }
+
+void swc_process_beat(uint64_t ahead_ns)
+{
+    uint64_t due_ns = __atomic_load_n(&write_due_ns, __ATOMIC_RELAXED);
+    bool can_wait = swc_clock_ns(CLOCK_MONOTONIC) + SW_MAX(ahead_ns, swc_process_beat_ns()) < due_ns;
+    flush(can_wait ? SWC_FLUSH_UNWRITTEN : SWC_FLUSH_HEARTBEAT, true);
+}
+
 void swc_process_flush_if_due(uint64_t ahead_ns)
 {
     if (swc_clock_ns(CLOCK_MONOTONIC) + ahead_ns >= __atomic_load_n(&flush_due_ns, __ATOMIC_RELAXED))
-        swc_process_flush();
+        swc_process_beat(ahead_ns);
 }
 
 void swc_process_abort(void)
@@ -271,12 +308,13 @@ void swc_process_end(void)
         SWC_LOCKED;
         if (is_kept(true)) {
             if (lacks_mpi && self.rank < 0)
-                swc_output_note("a launched program never called MPI_Init through a shared library, and was recorded "
+                swc_note("a launched program never called MPI_Init through a shared library, and was recorded "
                                 "as a serial one; an MPI that is linked statically cannot be traced");
             swc_stack_report();
             swc_recorders_close();
             swc_output_flush(SWC_FLUSH_COMPLETE);
         }
+        swc_output_stop_if_failed();
         swc_output_drop();
         set_state(OFF);
     }

@@ -140,10 +140,8 @@ static struct storage *take_storage(void)
 static struct swc_recorder *new_location(const char *name)
 {
     struct storage *storage = take_storage();
-    if (!storage) {
-        swc_output_define((struct sw_def){SW_DEF_FACT, .fact = {"warning", "A thread is missing: out of memory."}});
+    if (!storage)
         return NULL;
-    }
     struct swc_recorder *thread = &storage->recorder;
     *thread = (struct swc_recorder){.id = swc_output_define((struct sw_def){SW_DEF_THREAD, .thread = {name}}),
                                     .limit = SWC_RING_EVENTS,
@@ -251,13 +249,14 @@ static void at_thread_exit(void *thread)
         swc_flusher_follow_threads();
 }
 
-bool swc_recorders_start(const char *program, uint64_t start)
+void swc_recorders_start(const char *program, uint64_t start)
 {
     root_region.name = program;
     root_path = swc_path_of_region(0, &root_region);
     if (pthread_key_create(&thread_key, at_thread_exit) == 0)
         unclaimed_main = new_recorder("main", start);
-    return unclaimed_main;
+    else
+        swc_out_of_memory();
 }
 
 static struct swc_recorder *take_recorder(void)
@@ -285,8 +284,13 @@ static struct swc_recorder *attach(void)
         return NULL;
     swc_recorder_disable();
     struct swc_recorder *thread = take_recorder();
+    if (thread && pthread_setspecific(thread_key, thread) != 0) { /* its end would go unnoticed */
+        swc_out_of_memory();
+        retire(thread);
+        swc_recorder_disable();
+        return NULL;
+    }
     if (thread) {
-        pthread_setspecific(thread_key, thread);
         swc_thread_id_note(thread->id);
         swc_flusher_follow_threads();
         swc_self = thread;

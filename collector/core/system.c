@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "core/arch.h"
+#include "core/collector.h"
 
 enum { FREE, HELD, AWAITED };
 enum { SHARERS_AWAITED = 1 << 30, MOST_SPINS = 1500, SETUID_SIGNAL = 33 };
@@ -123,7 +123,10 @@ void *swc_pages_new(size_t size)
 {
     SWC_KEEP_ERRNO;
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    if (pages != MAP_FAILED)
+        return pages;
+    swc_out_of_memory();
+    return NULL;
 }
 
 void swc_pages_free(void *pages, size_t size)

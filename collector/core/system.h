@@ -42,7 +42,7 @@ bool swc_lock_is_shared(void);
 /* For a forked child, in which the lock's holder may not exist. */
 void swc_lock_reset(void);
 
-/* Zeroed pages, or NULL. */
+/* Zeroed pages; or NULL, and the recording ends. */
 void *swc_pages_new(size_t size);
 void swc_pages_free(void *pages, size_t size);
 

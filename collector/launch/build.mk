@@ -3,6 +3,10 @@ COUNTER_NAME_OBJECTS := $(call objects_of,collector/launch/counters.c collector/
 BORROWED_OBJECTS += $(COUNTER_NAME_OBJECTS)
 $(BUILD)/bin/stallwatch-record: $(COUNTER_NAME_OBJECTS)
 
+# It claims room for the names of functions as the collector does for events.
+BORROWED_OBJECTS += $(call objects_of,collector/launch/allowance.c)
+$(BUILD)/bin/stallwatch-record: $(call objects_of,collector/launch/allowance.c)
+
 # It also finds the containers of the processes that it attaches to.
 BORROWED_OBJECTS += $(call objects_of,collector/launch/container.c)
 $(BUILD)/bin/stallwatch-record: $(call objects_of,collector/launch/container.c)

@@ -35,6 +35,22 @@ unsigned sw_launch_local_size(void)
         (const char *[]){"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE", NULL});
 }
 
+bool sw_launch_is_first(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK",       "PMIX_RANK",
+                                        "PALS_RANKID",          "FLUX_TASK_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (getenv(names[i]))
+            return strcmp(variable(names[i]), "0") == 0;
+    return false;
+}
+
+size_t sw_launch_stem(const char *prefix)
+{
+    const char *name = basename(prefix);
+    return (size_t)(name - prefix) + strcspn(name, "-");
+}
+
 bool sw_launch_is_launcher(const char *name)
 {
     static const char *const names[] = {

@@ -16,6 +16,12 @@ bool sw_launch_id(char id[SW_LAUNCH_ID_SIZE]);
 unsigned sw_launch_size(void);
 unsigned sw_launch_local_size(void);
 
+/* Whether it says that this process is its rank 0. */
+bool sw_launch_is_first(void);
+
+/* The length of that part of a prefix of trace files in which all processes of a launch agree. */
+size_t sw_launch_stem(const char *prefix);
+
 /* Whether a program of this name only starts others: a shell, a launcher or its daemon. */
 bool sw_launch_is_launcher(const char *name);
 

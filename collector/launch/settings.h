@@ -19,6 +19,10 @@
 #define SW_ENV_SAMPLE "STALLWATCH_SAMPLE"
 /* When the recording ends, in nanoseconds from 1970. Unset, with the process. */
 #define SW_ENV_UNTIL "STALLWATCH_UNTIL"
+/* The most bytes that all files of the launch may have together. Unset, any number. */
+#define SW_ENV_MAX_SIZE "STALLWATCH_MAX_SIZE"
+/* Nanoseconds between a process's writes. Unset, a second. */
+#define SW_ENV_FLUSH_INTERVAL "STALLWATCH_FLUSH_INTERVAL"
 /* Names of counters, with commas between. */
 #define SW_ENV_COUNTERS "STALLWATCH_COUNTERS"
 /* The patterns of --functions, with semicolons between; empty if it had none. Unset, no function is traced. */
@@ -31,5 +35,9 @@
 /* A note tells `record` what a trace cannot. It is a symbolic link whose target is the text, because a short
  * one can still be made on a full disk. */
 #define SW_NOTE_SUFFIX ".note"
+/* What a note begins with if the process records no more. */
+#define SW_STOP_NOTE "Recording stopped"
+/* By a claim, the processes of a launch share out something: the bytes of --max-size, or the printing of a note. */
+#define SW_CLAIM_SUFFIX ".claim"
 
 #endif

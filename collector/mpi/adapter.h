@@ -117,7 +117,6 @@ void swm_adopt_running(void);
 void swm_abort(const struct swm_call *call);
 /* Warns, once, that the call is timed but that what it does is missing from the trace. */
 void swm_not_understood(enum swm_call_id id);
-void swm_out_of_memory(void);
 int swm_error_class(int error);
 #if MPI_VERSION >= 4
 void swm_session_started(MPI_Session session);

@@ -19,10 +19,8 @@ void swm_table_put(struct swc_map *table, uint64_t key, struct swm_comm *comm)
 {
     SWM_LOCKED;
     free((void *)swc_map_get(table, key));
-    if (!swc_map_set(table, key, (uintptr_t)comm)) {
-        swm_out_of_memory();
+    if (!swc_map_set(table, key, (uintptr_t)comm))
         free(comm);
-    }
 }
 
 static struct swm_comm *on_heap(const struct swm_comm *comm)
@@ -31,7 +29,7 @@ static struct swm_comm *on_heap(const struct swm_comm *comm)
     if (kept)
         *kept = *comm;
     else
-        swm_out_of_memory();
+        swc_out_of_memory();
     return kept;
 }
 

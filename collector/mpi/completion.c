@@ -27,7 +27,7 @@ static void prepare(struct completion *done, int count, const MPI_Request *handl
     if (SW_UNLIKELY(done->count > FEW_REQUESTS)) {
         done->handles = done->heap = malloc((size_t)count * (sizeof(MPI_Request) + sizeof *own) + sizeof *own);
         if (!done->heap) {
-            swm_out_of_memory();
+            swc_out_of_memory();
             done->count = 0;
             return;
         }

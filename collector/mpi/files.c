@@ -1,4 +1,6 @@
 /* MPI-IO. A file handle is recorded as a child of its communicator, on which its collective calls meet. */
+#include <errno.h>
+
 #include "mpi/adapter.h"
 
 static struct swc_map handles;
@@ -27,6 +29,8 @@ void swm_file_opened(const struct swm_call *call, const char *name, MPI_File han
     struct swm_comm *file = swm_child_created(call, &handles, KEY(handle));
     if (file) {
         SW_AUTOFREE char *absolute = realpath(name, NULL);
+        if (!absolute && errno == ENOMEM)
+            swc_out_of_memory();
         file->file = swc_file_named(absolute ? absolute : name);
         record(call, SW_IO_OPEN, file->file, 0);
     }

@@ -31,7 +31,7 @@ uint32_t swm_group_of_ranks(MPI_Group group, const int *ranks, int count)
 {
     SW_AUTOFREE int *in_world = calloc(2 * (size_t)count + 1, sizeof *in_world);
     if (!in_world)
-        swm_out_of_memory();
+        swc_out_of_memory();
     if (!in_world || !have_world)
         return 0;
     int *in_group = in_world + count;

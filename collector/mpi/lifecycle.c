@@ -105,13 +105,6 @@ void swm_not_understood(enum swm_call_id id)
     swc_fact("warning", text);
 }
 
-void swm_out_of_memory(void)
-{
-    static bool warned;
-    if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-        swc_fact("warning", "The collector ran out of memory, so some messages are not in the trace.");
-}
-
 int swm_error_class(int error)
 {
     int class = MPI_ERR_OTHER;

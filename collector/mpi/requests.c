@@ -32,8 +32,10 @@ static bool reach(void *array_address, size_t *capacity, size_t index, size_t it
         return true;
     size_t wanted = 2 * index + 16;
     char *grown = realloc(*(void **)array_address, wanted * item_size);
-    if (!grown)
+    if (!grown) {
+        swc_out_of_memory();
         return false;
+    }
     memset(grown + *capacity * item_size, 0, (wanted - *capacity) * item_size);
     *(void **)array_address = grown;
     *capacity = wanted;
@@ -89,10 +91,12 @@ static struct swm_request *push(struct swc_map *table, uint64_t key, struct swm_
 static struct swm_request *add(struct swc_map *table, uint64_t key, struct sw_shape start, bool persistent)
 {
     struct swm_request *request = spare_records;
-    if (request)
+    if (request) {
         spare_records = request->older;
-    else if (!(request = malloc(sizeof *request)))
+    } else if (!(request = malloc(sizeof *request))) {
+        swc_out_of_memory();
         return NULL;
+    }
     *request = (struct swm_request){.start = start, .persistent = persistent};
     return push(table, key, request);
 }
@@ -125,8 +129,7 @@ void swm_request_started(const struct swm_call *call, struct sw_shape start, MPI
 void swm_request_prepared(struct sw_shape start, MPI_Request handle)
 {
     SWM_LOCKED;
-    if (!add(&requests, KEY(handle), start, true))
-        swm_out_of_memory();
+    add(&requests, KEY(handle), start, true);
 }
 
 void swm_requests_start(const struct swm_call *call, int count, const MPI_Request *handles)
@@ -226,6 +229,6 @@ void swm_message_received(const struct swm_call *call, const MPI_Status *status)
 void swm_message_requested(const struct swm_call *call, MPI_Request handle)
 {
     SWM_LOCKED;
-    if (call->request && !push(&requests, KEY(handle), call->request))
-        swm_out_of_memory();
+    if (call->request)
+        push(&requests, KEY(handle), call->request);
 }

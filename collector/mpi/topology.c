@@ -42,7 +42,7 @@ void swm_topology_describe(MPI_Comm handle, MPI_Group group, struct swm_comm *co
     size_t room = (size_t)SW_MAX(count, comm->outdegree) + 1;
     SW_AUTOFREE int *sources = calloc(4 * room, sizeof *sources);
     if (!sources) {
-        swm_out_of_memory();
+        swc_out_of_memory();
         return;
     }
     if (kind == MPI_CART)

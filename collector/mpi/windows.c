@@ -61,9 +61,7 @@ static void record_lock(const struct swm_call *call, MPI_Win handle, const int *
     SWM_LOCKED;
     if (!op)
         shape.op = (uint16_t)swc_map_get(&locks, key);
-    if (!swc_map_set(&locks, key, op))
-        swm_out_of_memory();
-    else if (shape.op)
+    if (swc_map_set(&locks, key, op) && shape.op)
         swm_at_exit(call, shape);
 }
 

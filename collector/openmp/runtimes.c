@@ -7,7 +7,7 @@
 #include "core/stack.h"
 #include "openmp/gomp.h"
 
-enum { RECENT_LIBRARIES = 4, LOOKUP_FAILED = 127 };
+enum { RECENT_LIBRARIES = 4, READY_RUNTIMES = 16, LOOKUP_FAILED = 127 };
 
 struct recent {
     uintptr_t start, end;
@@ -37,7 +37,11 @@ __attribute__((noreturn)) static void missing(void)
 
 static struct swo_runtime *bind_runtime(void *handle, const char *name)
 {
-    struct swo_runtime *runtime = swc_pages_new(sizeof *runtime);
+    /* The program cannot run without one, so the first few need no memory that might be refused. */
+    static struct swo_runtime ready[READY_RUNTIMES];
+    static unsigned taken;
+    unsigned number = __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED);
+    struct swo_runtime *runtime = number < READY_RUNTIMES ? &ready[number] : swc_pages_new(sizeof *runtime);
     if (!runtime)
         return NULL;
     for (int id = 0; id < SWO_FUNCTION_COUNT; id++) {

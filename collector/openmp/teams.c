@@ -136,8 +136,10 @@ static struct swo_team *prepare(unsigned size)
 {
     struct swo_team **link = swo_thread.member ? &swo_thread.member->forked : &outermost;
     struct swo_team *team = *link ? *link : (*link = new_team(link == &outermost));
-    if (!team || (size > capacity_of(team) && !sw_buffer_item(&team->members, size - 1, sizeof(struct swo_member *))))
+    if (!team || (size > capacity_of(team) && !sw_buffer_item(&team->members, size - 1, sizeof(struct swo_member *)))) {
+        swc_out_of_memory();
         return NULL;
+    }
     return member_of(team, 0) ? team : NULL;
 }
 

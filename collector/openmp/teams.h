@@ -187,6 +187,8 @@ SWC_INLINE struct swo_open *swo_push(struct swo_member *member, enum swo_opening
     if (open) {
         *open = (struct swo_open){kind, path, member->recorder->scope_count};
         member->opens.size += sizeof *open;
+    } else {
+        swc_out_of_memory();
     }
     return open;
 }

@@ -88,9 +88,7 @@ static void describe(void)
                                .cpu_limit_milli = quota.milli});
     cgroup.keeps_files = sw_cgroup_find_own(container.cgroup, &cgroup);
 
-    /* The processes of one launch agree in the prefix up to the first dash of its last part. */
-    const char *run = strrchr(own_prefix, '/') ?: own_prefix;
-    host_office.name = sw_launch_hash(0, own_prefix, (size_t)(run - own_prefix) + strcspn(run, "-"));
+    host_office.name = sw_launch_hash(0, own_prefix, sw_launch_stem(own_prefix));
     host_office.name = sw_launch_hash(host_office.name, system_names.nodename, strlen(system_names.nodename));
     cgroup_office.name = sw_launch_hash(host_office.name, cgroup.path, strlen(cgroup.path) + 1);
 }
@@ -179,7 +177,7 @@ static int take_readings(struct sw_writer *writer, bool is_last)
         count += readers[kind](&readings[count]);
     }
     sw_usage_put(&payload, readings, count);
-    return payload.failed ? 0 : sw_writer_usage(writer, &payload, from_ns, own.to_ns);
+    return payload.failed ? ENOMEM : sw_writer_usage(writer, &payload, from_ns, own.to_ns);
 }
 
 struct errand {

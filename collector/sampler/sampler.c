@@ -40,7 +40,7 @@ static SWC_THREAD_LOCAL struct sampled self;
 static struct sampled *threads;
 static pthread_key_t thread_key;
 static uint64_t period_ns; /* 0 if no samples are taken */
-static bool counting, has_yielded;
+static bool has_key, counting, has_yielded;
 
 static bool is_off(const struct swc_recorder *thread)
 {
@@ -225,7 +225,7 @@ static void start(void)
     const char *rate = getenv(SW_ENV_SAMPLE), *counters = getenv(SW_ENV_COUNTERS);
     uint64_t rate_hz = rate ? strtoul(rate, NULL, 10) : DEFAULT_RATE_HZ;
     uint64_t period = rate_hz ? SW_MAX(SWC_NS_PER_SECOND / rate_hz, 1) : 0;
-    pthread_key_create(&thread_key, at_thread_exit);
+    has_key = pthread_key_create(&thread_key, at_thread_exit) == 0;
     if ((counting = period || counters))
         swp_meter_start(counters);
     uint64_t reached_ns = period ? swp_triggers_start(period, rate) : 0;
@@ -277,9 +277,12 @@ void swc_sampler_begin_thread(struct swc_recorder *thread)
     uintptr_t frame = thread->frame;
     thread->frame = SWC_BUSY;
     pthread_once(&once, start);
-    pthread_setspecific(thread_key, &self);
-    swc_signal_stack_provide();
-    begin();
+    if (has_key && pthread_setspecific(thread_key, &self) == 0) {
+        swc_signal_stack_provide();
+        begin();
+    } else {
+        swc_out_of_memory();
+    }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     thread->frame = frame;
 }

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "core/core.h"
 #include "core/stack.h"
@@ -55,6 +56,7 @@ static int copy_name(struct dl_phdr_info *object, size_t size, void *data)
 static void *find_library(const char *function)
 {
     void *symbol = dlsym(RTLD_NEXT, function);
+    bool is_global = symbol;
     for (int index = 1; !symbol; index++) {
         struct nth_object object = {index};
         if (!dl_iterate_phdr(copy_name, &object))
@@ -64,7 +66,10 @@ static void *find_library(const char *function)
         if (handle)
             dlclose(handle);
     }
-    return dlopen(object_of(symbol).dli_fname, RTLD_NOLOAD | RTLD_LAZY);
+    void *library = dlopen(object_of(symbol).dli_fname, RTLD_NOLOAD | RTLD_LAZY);
+    if (!library)
+        swc_out_of_memory();
+    return library || !is_global ? library : RTLD_NEXT;
 }
 
 /* Libraries of one family share an ABI. */
@@ -85,11 +90,10 @@ static const char *family_of(void *library)
     return like_mpich ? "mpich" : "other";
 }
 
-static void *open_adapter(const char *family, const char *library_path)
+static void *open_adapter(const char *family, const char *library_path, char path[PATH_MAX])
 {
-    char path[PATH_MAX];
     const char *own = object_of(names).dli_fname, *slash = strrchr(own, '/');
-    snprintf(path, sizeof path, "%.*smpi-%s.so", slash ? (int)(slash + 1 - own) : 0, own, family);
+    snprintf(path, PATH_MAX, "%.*smpi-%s.so", slash ? (int)(slash + 1 - own) : 0, own, family);
     /* An adapter is not linked to an MPI, lest it bring a second one in. It may refer to the library's predefined
      * objects, which must then be in the global scope. */
     void *adapter = dlopen(path, RTLD_NOW);
@@ -101,16 +105,21 @@ static void *open_adapter(const char *family, const char *library_path)
 static void load_wrappers(void *library, const swm_function *real, swm_function *wrappers)
 {
     const char *library_path = object_of(dlsym(library, "MPI_Init")).dli_fname, *family = family_of(library);
-    void *adapter = family && real[SWM_Init] ? open_adapter(family, library_path) : NULL;
+    char path[PATH_MAX] = "";
+    void *adapter = family && real[SWM_Init] ? open_adapter(family, library_path, path) : NULL;
     __typeof__(&swm_adapter_bind) bind = adapter ? (__typeof__(bind))dlsym(adapter, "swm_adapter_bind") : NULL;
     if (bind) {
         bind(real, wrappers);
         return;
     }
+    if (strcmp(family ?: "other", "other") != 0 && access(path, F_OK) == 0) {
+        swc_fail(ELIBACC);
+        return;
+    }
     char note[PATH_MAX];
     snprintf(note, sizeof note, "the collector has no adapter for the MPI library %s; build one with 'make MPICC=...'",
              library_path);
-    swc_output_note(note);
+    swc_note(note);
 }
 
 static void bind_all(void)
@@ -121,7 +130,7 @@ static void bind_all(void)
         return;
     for (int id = 0; id < SWM_CALL_COUNT; id++)
         real[id] = (swm_function)symbol_in(library, names[id]);
-    if (getenv(SW_ENV_OUTPUT))
+    if (getenv(SW_ENV_OUTPUT) && library != RTLD_NEXT)
         load_wrappers(library, real, wrappers);
     for (int id = 0; id < SWM_CALL_COUNT; id++) {
         const char *public_name = names[id] + 1;

@@ -39,8 +39,9 @@ void sws_initialize(struct sws_call *call, struct sws_function *function)
 {
     static bool begun;
     sws_plain(call, function);
-    if (call->base.thread && !__atomic_exchange_n(&begun, true, __ATOMIC_RELAXED))
-        on_exit(after_library_exits, NULL);
+    if (call->base.thread && !__atomic_exchange_n(&begun, true, __ATOMIC_RELAXED) &&
+        on_exit(after_library_exits, NULL) != 0)
+        swc_out_of_memory();
 }
 
 void sws_initialized(struct sws_call *call)
@@ -49,5 +50,6 @@ void sws_initialized(struct sws_call *call)
         return;
     sws_world_define();
     sws_join(call, SW_COLL_INIT, NULL, SW_ANY, 0);
-    on_exit(before_library_exits, NULL);
+    if (on_exit(before_library_exits, NULL) != 0)
+        swc_out_of_memory();
 }

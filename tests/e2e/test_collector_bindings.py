@@ -72,4 +72,4 @@ def test_the_collector_needs_only_libc_and_exports_only_its_entry_points():
         "_exit", "_Exit", "dlclose", "sigaction", "signal", "__sysv_signal", "sigaltstack", "sigprocmask", "sleep",
         "usleep", "nanosleep", "clock_nanosleep", "ompt_start_tool", "start_pes", "globalexit", "shmalloc",
         "shmemalign", "shrealloc", "shfree", "GLIBC_2.3.2", "OMP_3.0", "STALLWATCH_NONE", "stallwatch_annotate_1",
-        "stallwatch_probe_1"}
+        "stallwatch_probe_1", "chroot", "setuid", "seteuid", "setreuid", "setresuid"}
