@@ -23,7 +23,7 @@ enum { CLAIM_AHEAD = 16 };
 
 struct file {
     char path[PATH_MAX]; /* empty until it exists */
-    bool is_open;
+    bool is_open, is_low;
     int descriptor;
     struct stat identity;
 };
@@ -54,7 +54,7 @@ static bool is_ours(const struct file *file)
            status.st_dev == file->identity.st_dev;
 }
 
-/* A high number keeps the program's own descriptors as they would be without us. */
+/* A high number keeps the program's own descriptors as they would be without us. A low one is closed after use. */
 static int keep_open(struct file *file, int flags)
 {
     if (is_ours(file))
@@ -62,13 +62,28 @@ static int keep_open(struct file *file, int flags)
     int low = swc_file_open(file->path, O_WRONLY | O_APPEND | flags);
     if (low < 0)
         return errno;
-    file->descriptor = (int)syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    if (file->descriptor < 0)
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    rlim_t first = SW_MIN(limit.rlim_cur - limit.rlim_cur / 8, HIGH_DESCRIPTOR);
+    file->descriptor = (int)syscall(SYS_fcntl, low, F_DUPFD_CLOEXEC, first);
+    if ((file->is_low = file->descriptor < 0))
         file->descriptor = low;
     else
         swc_file_close(low);
     file->is_open = true;
     return fstat(file->descriptor, &file->identity) == 0 ? 0 : errno;
+}
+
+static void close_files(bool only_low)
+{
+    struct file *const files[] = {&trace, &claims};
+    for (size_t i = 0; i < SW_COUNT(files); i++) {
+        if (only_low && !files[i]->is_low)
+            continue;
+        if (is_ours(files[i]))
+            swc_file_close(files[i]->descriptor);
+        files[i]->is_open = false;
+    }
 }
 
 /* Host and pid do not make a name unique: containers share both, and exec keeps them. */
@@ -96,7 +111,7 @@ static bool make_directory(void)
 
 bool swc_outfile_exists(void) { return *trace.path; }
 
-int swc_outfile_create(void)
+static int create(void)
 {
     int error = choose_name() ? keep_open(&trace, O_CREAT | O_EXCL) : ENAMETOOLONG;
     if (error == ENOENT && make_directory())
@@ -105,6 +120,13 @@ int swc_outfile_create(void)
         *trace.path = '\0';
     else
         swc_warnings_pass_on();
+    return error;
+}
+
+int swc_outfile_create(void)
+{
+    int error = create();
+    close_files(true);
     return error;
 }
 
@@ -159,7 +181,7 @@ static int append(const char *bytes, size_t size, enum sw_purpose purpose)
     if (!swc_process_is_own()) /* a child made by a bare clone, which runs no fork handlers */
         return 0;
     /* Without a file so far, it has recorded more than a helper would. */
-    int error = swc_outfile_exists() ? keep_open(&trace, 0) : swc_outfile_create();
+    int error = swc_outfile_exists() ? keep_open(&trace, 0) : create();
     if (error)
         return error;
     int shortage = find_room(&size, purpose);
@@ -173,6 +195,7 @@ static int append(const char *bytes, size_t size, enum sw_purpose purpose)
     length += kept;
     if (kept < done)
         syscall(SYS_ftruncate, trace.descriptor, length);
+    close_files(true);
     return error ?: shortage;
 }
 
@@ -203,12 +226,4 @@ void swc_outfile_abandon(const struct sw_def *defs, size_t count)
         syscall(SYS_unlinkat, AT_FDCWD, trace.path, 0);
 }
 
-void swc_outfile_close(void)
-{
-    struct file *const files[] = {&trace, &claims};
-    for (size_t i = 0; i < SW_COUNT(files); i++) {
-        if (is_ours(files[i]))
-            swc_file_close(files[i]->descriptor);
-        files[i]->is_open = false;
-    }
-}
+void swc_outfile_close(void) { close_files(false); }

@@ -82,7 +82,7 @@ class Workload:
     def refuse(self, point, nth, lasting, analyzes):
         """What became of the trace; None if this run did not come to the point."""
         outcome = self.record(analyzes, REFUSE_AT=point, REFUSE_NTH=str(nth), **{"REFUSE_LASTING": "1"} if lasting else {})
-        assert outcome.output == self.clean.output
+        assert outcome.output == self.clean.output, outcome.output
         warnings = [line for line in outcome.warnings if line not in self.clean.warnings]
         assert len(warnings) <= 1 or lasting, warnings
         if not outcome.log:
@@ -133,9 +133,8 @@ def requests_in_source():
     for path in [*ROOT.glob("collector/**/*.[ch]"), ROOT / "tracefmt" / "bytes.c"]:
         function = None
         for number, line in enumerate(path.read_text().splitlines(), 1):
-            if re.match(r"\w.*\(", line):
-                function = re.findall(r"(\w+)\(", re.sub(r"__attribute__\(\(.*?\)\)", "", line))[0]
-                line = line.partition("{")[2]
+            if head := re.match(r"\w.*?(\w+)\(", re.sub(r"__attribute__\(\(.*?\)\) ?", "", line)):
+                function, line = head[1], line.partition("{")[2]
             if REQUEST.search(line) and not line.lstrip().startswith(("/*", "* ")):
                 sites[str(path.relative_to(ROOT)), number] = function, line.strip()
     return sites

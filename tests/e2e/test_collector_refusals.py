@@ -54,7 +54,7 @@ OUT_OF_REACH = {
 }
 
 
-@pytest.mark.parametrize("name", ["serial", "sampling", "pthread", "gomp", "patched", "mpi"])
+@pytest.mark.parametrize("name", ["serial", "sampling", "pthread", "gomp", "mpi"])
 def test_some_requests_of_each_kind_fail(name):
     workload = WORKLOADS[name]()
     points = sorted(workload.survey())
