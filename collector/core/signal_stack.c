@@ -12,19 +12,6 @@ SWC_NEXT(sigaltstack)
 static SWC_THREAD_LOCAL char *own; /* its lowest address */
 static char *spares[16];           /* of ended threads: mapping one costs more than a short thread does */
 
-#if SWC_SWITCHES_STACKS
-/* Its frame pointer leads an unwinder back to the first stack. */
-void swc_call_on_stack(void (*function)(void *), void *data, void *top) __attribute__((visibility("hidden")));
-__asm__(".pushsection .text\n"
-        ".globl swc_call_on_stack\n.hidden swc_call_on_stack\n.type swc_call_on_stack, @function\n"
-        "swc_call_on_stack:\n.cfi_startproc\n"
-        "    push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\n"
-        "    mov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"
-        "    mov %rdx, %rsp\n    mov %rdi, %rax\n    mov %rsi, %rdi\n    call *%rax\n"
-        "    leave\n.cfi_def_cfa %rsp, 8\n    ret\n.cfi_endproc\n"
-        ".size swc_call_on_stack, . - swc_call_on_stack\n.popsection");
-#endif
-
 static int use_own(stack_t *old) { return next_sigaltstack()(&(stack_t){own, 0, STACK_BYTES}, old); }
 
 static char *take_pages(void)

@@ -1,7 +1,7 @@
 /* libpfm4, which is loaded only when a name needs it. */
 #include "launch/counters.h"
 
-#if __has_include(<perfmon/pfmlib_perf_event.h>)
+#ifdef SW_HAVE_PFM
 
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
