@@ -17,6 +17,7 @@ uintptr_t swf_switch(uintptr_t argument, swf_task *task, char *registers);
 SWC_THREAD_LOCAL struct swf_thread *swf_self;
 static SWC_THREAD_LOCAL bool has_ended;
 static pthread_key_t key;
+static bool has_key;
 
 static size_t thread_bytes(void)
 {
@@ -38,7 +39,7 @@ static uintptr_t innermost_return(const struct swc_recorder *thread)
 
 static void start_process(void)
 {
-    pthread_key_create(&key, at_thread_exit);
+    has_key = pthread_key_create(&key, at_thread_exit) == 0;
     swc_scope_return = innermost_return;
 }
 
@@ -46,7 +47,9 @@ static uintptr_t start_thread(uintptr_t own)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_process);
-    return (uintptr_t)pthread_setspecific(key, (void *)own);
+    if (!has_key || pthread_setspecific(key, (void *)own) != 0)
+        swc_out_of_memory();
+    return 0;
 }
 
 static uintptr_t run(struct swf_thread *own, swf_task *task, uintptr_t argument)
@@ -62,8 +65,10 @@ static void make_thread(void)
     long pages = syscall(SYS_mmap, NULL, thread_bytes(), PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     has_ended = pages == -1;
-    if (has_ended)
+    if (has_ended) {
+        swc_out_of_memory();
         return;
+    }
     syscall(SYS_madvise, pages, thread_bytes(), MADV_NOHUGEPAGE);
     syscall(SYS_mprotect, pages, sizeof swf_self->guard, PROT_NONE);
     swf_self = (struct swf_thread *)pages;

@@ -1,11 +1,12 @@
 #include "functions/filter.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 
+#include "core/collector.h"
 #include "functions/demangle.h"
-#include "util/base.h"
 
 struct pattern {
     const char *name, *library; /* empty if left out */
@@ -105,6 +106,16 @@ static bool name_matches(const char *glob, const char *symbol, char *name)
     return found;
 }
 
+/* Without memory it gives the symbol or nothing, and the wrong functions would be traced. */
+static char *demangle(const char *symbol)
+{
+    errno = 0;
+    char *name = sw_demangle(symbol);
+    if (errno == ENOMEM)
+        swc_out_of_memory();
+    return name;
+}
+
 static bool any_matches(const char *symbol, bool excludes)
 {
     SW_AUTOFREE char *name = NULL;
@@ -114,7 +125,7 @@ static bool any_matches(const char *symbol, bool excludes)
         if (!pattern->name[strspn(pattern->name, "*")])
             return true;
         if (symbol && !name)
-            name = sw_demangle(symbol);
+            name = demangle(symbol);
         if (symbol && name_matches(pattern->name, symbol, name))
             return true;
     }

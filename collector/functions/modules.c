@@ -208,7 +208,10 @@ static bool start(void)
                                          !getenv(SW_ENV_NO_THROTTLE)};
     if (!swf_settings.throttle) /* events may then come as fast as they can be written */
         swc_flusher_start();
-    return swf_filter_start(patterns) && swf_table_start();
+    if (swf_filter_start(patterns) && swf_table_start())
+        return true;
+    swc_out_of_memory();
+    return false;
 }
 
 struct changes {

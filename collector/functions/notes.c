@@ -17,8 +17,12 @@ static unsigned added, written;
 
 static void add(const char *subject, const char *reason)
 {
-    if (added < MOST_NOTES && asprintf(&notes[added], "%s: %s", subject, reason) > 0)
+    if (added == MOST_NOTES)
+        return;
+    if (asprintf(&notes[added], "%s: %s", subject, reason) > 0)
         __atomic_store_n(&added, added + 1, __ATOMIC_RELEASE);
+    else
+        swc_out_of_memory();
 }
 
 void swf_note_untraceable(const char *symbol, const char *reason)

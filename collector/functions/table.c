@@ -28,7 +28,8 @@ bool swf_table_start(void)
     if (pages == MAP_FAILED)
         return false;
     madvise(pages, size, MADV_NOHUGEPAGE);
-    pthread_atfork(NULL, NULL, swf_unlock);
+    if (pthread_atfork(NULL, NULL, swf_unlock) != 0)
+        return false;
     swf_functions = pages;
     __atomic_store_n(&swf_by_address, (uint32_t *)(swf_functions + SWF_MOST_FUNCTIONS), __ATOMIC_RELEASE);
     return true;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "functions/x86_64/code.h"
+#include "functions/x86_64/reserve.h"
 #include "functions/x86_64/stubs.h"
 
 enum { PAGE_BYTES = 4096, FETCH_BYTES = 16, REACH = INT32_MAX - PAGE_BYTES };
@@ -197,6 +198,8 @@ const char *swf_patch(struct swf_image *image, struct swf_thunks *thunks)
 {
     struct swf_decoder decoder;
     choose_saved_state();
+    if (!swf_reserve_provide())
+        return "out of memory";
     if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder.handle) != CS_ERR_OK)
         return "Capstone cannot decode x86-64";
     cs_option(decoder.handle, CS_OPT_DETAIL, CS_OPT_ON);
