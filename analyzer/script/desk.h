@@ -26,9 +26,6 @@ struct sw_desk {
     struct sw_node_view node; /* set by view_node() */
     void (*view_node)(struct sw_desk *desk, int32_t node);
 
-    /* For guard.lua. */
-    double most_heap_bytes; /* an allocation beyond this fails; 0 for no limit */
-    double (*cpu_seconds)(void);
     /* Where the other patterns go on after one has failed. */
     void (*stop_pattern)(struct sw_desk *desk, const char *path, const char *message);
     bool (*is_stopped)(struct sw_desk *desk, const char *path);

@@ -6,6 +6,7 @@ local ffi = require("ffi")
 local guard = require("guard")
 local marks = require("marks")
 local sandbox = require("sandbox")
+local vetting = require("vetting")
 
 local dispatch = {}
 
@@ -170,7 +171,8 @@ function dispatch.new(desk, catalogue, sources, copiers)
   local batch, report = desk.batch, new_report(desk, catalogue)
   local subscribers, instances, plans = {}, {}, {}
   for _, loaded in ipairs(catalogue.patterns) do
-    local subscriber = subscribe(loaded, sources.situations, batch, copiers, report)
+    local own_report = loaded.built_in and report or vetting.report(report, batch)
+    local subscriber = subscribe(loaded, sources.situations, batch, copiers, own_report)
     subscribers[#subscribers + 1] = subscriber.kinds[1] and subscriber or nil
   end
 
