@@ -13,6 +13,15 @@
 #define CLEAR_LINE "\033[K"
 #define CLEAR_REST "\033[J"
 
+static struct sw_terminal *open_terminal;
+
+/* The program may be ended from afar, as when a pattern is stuck. */
+static void close_at_exit(void)
+{
+    if (open_terminal)
+        sw_terminal_close(open_terminal);
+}
+
 bool sw_terminal_open(struct sw_terminal *terminal)
 {
     const char *kind = getenv("TERM");
@@ -20,6 +29,8 @@ bool sw_terminal_open(struct sw_terminal *terminal)
     if (!isatty(STDOUT_FILENO) || !kind || strcmp(kind, "dumb") == 0 || tcgetpgrp(STDOUT_FILENO) != getpgrp())
         return false;
     terminal->is_open = true;
+    open_terminal = terminal;
+    atexit(close_at_exit);
     terminal->has_keys = tcgetattr(STDIN_FILENO, &terminal->before) == 0;
     if (terminal->has_keys) {
         struct termios keys = terminal->before;
@@ -40,6 +51,7 @@ void sw_terminal_close(struct sw_terminal *terminal)
     if (terminal->is_open)
         fputs(LEAVE_SCREEN, stdout);
     fflush(stdout);
+    open_terminal = NULL;
     *terminal = (struct sw_terminal){0};
 }
 

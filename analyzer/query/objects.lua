@@ -1,5 +1,10 @@
 -- The objects that a query sees, and the run of its script. patterns/meta/query.lua has their types.
-local browser, sandbox, path, text, arguments = ...
+local browser, path, text, trusted, arguments = ...
+local guard = require("guard")
+local sandbox = require("sandbox")
+
+-- A script may take this many times as long as a pattern's batch, and as long again for each so many events.
+local PATIENCE, EVENTS = 10, 1e5
 
 -- In the order of enum sw_link.
 local LINKS = { "entry", "exit", "caller", "start", "finish", "send", "receive", "next_acquire", "last_release" }
@@ -193,13 +198,14 @@ function trace_methods.messages(_, conditions)
   return search(conditions, MESSAGE)
 end
 
-local trace = { locations = {}, end_ns = 0 }
+local trace, event_count = { locations = {}, end_ns = 0 }, 0
 for location = 0, math.huge do
   local info = browser.location(location)
   if not info then
     break
   end
   trace.locations[location + 1], trace.end_ns = setmetatable(info, LOCATION), math.max(trace.end_ns, info.last_ns)
+  event_count = event_count + info.event_count
 end
 
 for name, method in pairs(trace_methods) do
@@ -225,9 +231,11 @@ function globals.print(...)
   io.stdout:write(table.concat(words, "\t"), "\n")
 end
 
-local ok, problem = pcall(sandbox.protect, function()
-  local chunk = sandbox.compile({ path = path, text = text })
-  setfenv(chunk, setmetatable(globals, { __index = getfenv(chunk) }))()
+guard.open()
+local ok, problem = guard.attempt(function()
+  local chunk = sandbox.compile_users({ path = path, text = text, trusted = trusted }, guard.instrument)
+  setfenv(chunk, setmetatable(globals, { __index = getfenv(chunk) }))
+  guard.wrap(chunk, PATIENCE * (1 + math.floor(event_count / EVENTS)))()
 end)
 if not ok then
   problem = problem:gsub("available to patterns", "available to queries"):gsub("a pattern is one", "a query is one")

@@ -2,15 +2,11 @@
 #include "query/query.h"
 
 #include <lauxlib.h>
-#include <lualib.h>
 
-#include "util/base.h"
+#include "script/state.h"
 
-#define EMBED(symbol, file)                                                                                            \
-    __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection");                          \
-    extern const char symbol[] __attribute__((visibility("hidden")));
-EMBED(sw_query_sandbox, "analyzer/script/sandbox.lua")
-EMBED(sw_query_objects, "analyzer/query/objects.lua")
+__asm__(".pushsection .rodata\nsw_query_objects: .incbin \"analyzer/query/objects.lua\"\n.byte 0\n.popsection");
+extern const char sw_query_objects[] __attribute__((visibility("hidden")));
 
 #define SEARCH "search"
 
@@ -228,13 +224,7 @@ static int next_result(lua_State *lua)
     return 1;
 }
 
-static void load(lua_State *lua, const char *text)
-{
-    if (luaL_loadbuffer(lua, text, strlen(text), "=[host]") != 0)
-        lua_error(lua);
-}
-
-/* Runs protected. objects.lua takes the functions, the sandbox, the script's path and text, and its arguments. */
+/* Runs protected. objects.lua takes the functions, and the script: its path, text, trust and arguments. */
 static int start(lua_State *lua)
 {
     static const luaL_Reg functions[] = {{"location", get_location},
@@ -249,19 +239,18 @@ static int start(lua_State *lua)
                                          {"next", next_result},
                                          {0}};
     const struct run *run = lua_touserdata(lua, 1);
-    luaL_openlibs(lua);
     luaL_newmetatable(lua, SEARCH);
     lua_pushcfunction(lua, free_search);
     lua_setfield(lua, -2, "__gc");
 
-    load(lua, sw_query_objects);
+    if (luaL_loadbuffer(lua, sw_query_objects, strlen(sw_query_objects), "=[host]") != 0)
+        return lua_error(lua);
     lua_newtable(lua);
     lua_pushlightuserdata(lua, run->browser);
     luaL_setfuncs(lua, functions, 1);
-    load(lua, sw_query_sandbox);
-    lua_call(lua, 0, 1);
     lua_pushstring(lua, run->query->path);
     lua_pushlstring(lua, run->query->text, run->query->size);
+    lua_pushboolean(lua, sw_lua_is_trusted(run->query->path));
     lua_newtable(lua);
     for (int i = 0; run->query->arguments[i]; i++) {
         lua_pushstring(lua, run->query->arguments[i]);
@@ -273,12 +262,17 @@ static int start(lua_State *lua)
 
 struct sw_error *sw_query_run(struct sw_browser *browser, const struct sw_query *query)
 {
+    struct sw_lua_limits limits;
+    SW_TRY(sw_lua_limits_read(&limits));
     lua_State *lua = luaL_newstate();
     if (!lua)
         return sw_error_new("out of memory");
+    sw_state_offer_modules(lua);
+    struct sw_leash *leash = sw_leash_new(lua, limits);
     struct sw_error *error = NULL;
     if (lua_cpcall(lua, start, &(struct run){browser, query}) != 0)
         error = sw_error_new("%s", lua_isstring(lua, -1) ? lua_tostring(lua, -1) : "Lua failed");
+    sw_leash_free(leash);
     lua_close(lua);
     return error;
 }
