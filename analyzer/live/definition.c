@@ -97,6 +97,8 @@ static struct sw_error *read_clock(struct sw_definition *out)
     out->cpu = quantity->is_cpu || (clock && strcmp(clock, "cpu") == 0);
     if (clock && strcmp(clock, "cpu") != 0 && strcmp(clock, "wall") != 0)
         return sw_error_new("clock must be wall or cpu, not '%s'", clock);
+    if (quantity->is_cpu && clock && strcmp(clock, "wall") == 0)
+        return sw_error_new("cpu_time has no wall time; the metric for that is time");
     if (out->cpu &&
         (strcmp(quantity->unit, "sec") != 0 || quantity->is_wait || quantity->below_unit || !quantity->terms))
         return sw_error_new("%s has no CPU time; clock=cpu is for the time in calls and in code",

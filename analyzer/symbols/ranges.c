@@ -1,5 +1,7 @@
 #include "symbols/ranges.h"
 
+#include "util/search.h"
+
 static int compare_ranges(const void *left, const void *right)
 {
     const struct sw_range *a = left, *b = right;
@@ -16,14 +18,7 @@ void sw_ranges_sort(sw_ranges *ranges)
 
 uint32_t sw_ranges_find(const sw_ranges *ranges, uint64_t address)
 {
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->at[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SW_FIRST(i, 0, ranges->count, ranges->at[i].start > address);
     while (low-- > 0 && ranges->at[low].reach > address)
         if (ranges->at[low].end > address)
             return ranges->at[low].item;

@@ -142,6 +142,7 @@ def test_a_replaced_trace_is_followed_from_its_start(run):
     (["-m", "mpi,comp"], "'comp' is no KEY=VALUE"), (["-m", "mpi,process=a"], "process: "),
     (["-m", "mpi,host="], "host has no value"), (["-m", "mpi,host=a,host=b"], "host is given twice"),
     (["-m", "mpi,show=max"], "show must be"), (["-m", "bytes,clock=cpu"], "has no CPU time"),
+    (["-m", "cpu_time,clock=wall"], "has no wall time"),
     (["-m", "host_cpu_load,file=a"], "not by file"), (["-m", "mpi,against=a:9"], "at most 8"),
     (["--interval", "0"], "from 1ms"), (["--format", "xml"], "text, json or csv"), (["--port", "70000"], "65535"),
     (["-p", "absent.lua"], "absent.lua"), (["other.sw"], "one trace")])

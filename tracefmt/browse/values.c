@@ -41,8 +41,15 @@ static bool parse_amount(const char *text, const struct unit *units, int64_t *ou
 
 struct sw_error *sw_parse_time(const char *text, int64_t whole_ns, int64_t *out)
 {
-    const struct unit units[] = {{"", 1e9L},   {"s", 1e9L}, {"ms", 1e6L},   {"us", 1e3L},
-                                 {"µs", 1e3L}, {"ns", 1},   {"min", 6e10L}, {"%", (long double)whole_ns / 100},
+    const struct unit units[] = {{"", 1e9L},
+                                 {"s", 1e9L},
+                                 {"ms", 1e6L},
+                                 {"us", 1e3L},
+                                 {"µs", 1e3L},
+                                 {"ns", 1},
+                                 {"min", 6e10L},
+                                 {"h", 3.6e12L},
+                                 {"%", (long double)whole_ns / 100},
                                  {0}};
     return parse_amount(text, units, out) ? NULL
                                           : sw_error_new("'%s' is no time; write it as 1.5s, 20ms, 5us or 10%%", text);
@@ -50,9 +57,10 @@ struct sw_error *sw_parse_time(const char *text, int64_t whole_ns, int64_t *out)
 
 struct sw_error *sw_parse_size(const char *text, int64_t *out)
 {
-    static const struct unit units[] = {{"", 1},          {"B", 1},         {"kB", 1e3L},     {"MB", 1e6L},
-                                        {"GB", 1e9L},     {"K", 0x1p10L},   {"M", 0x1p20L},   {"G", 0x1p30L},
-                                        {"KiB", 0x1p10L}, {"MiB", 0x1p20L}, {"GiB", 0x1p30L}, {0}};
+    static const struct unit units[] = {
+        {"", 1},        {"B", 1},         {"kB", 1e3L},     {"MB", 1e6L},     {"GB", 1e9L},
+        {"TB", 1e12L},  {"T", 0x1p40L},   {"TiB", 0x1p40L}, {"K", 0x1p10L},   {"M", 0x1p20L},
+        {"G", 0x1p30L}, {"KiB", 0x1p10L}, {"MiB", 0x1p20L}, {"GiB", 0x1p30L}, {0}};
     return parse_amount(text, units, out) ? NULL : sw_error_new("'%s' is no size; write it as 512, 4KiB or 2MB", text);
 }
 
