@@ -118,7 +118,8 @@ def test_a_full_disk_stops_the_recording_but_not_the_program():
     os.mkdir("small")
     script = 'mount -t tmpfs -o size=32k none small && "$0" record -o small/run.sw -- "$@" && cp -r small/run.sw .'
     done = run(*need_namespaces("-m"), "sh", "-c", script, STALLWATCH, MPICH.build("guest.c"), "many_barriers")
-    assert done.stderr.count("the disk is full") == 1
+    assert done.stderr.count("\n") == 1 and "the disk is full" in done.stderr
+    assert analyze("run.sw").run["partial"]
     process, = recorded.read()
     assert process.info["partial"] == "yes" and len(process.visits("MPI_Barrier")) > 1000
 

@@ -79,9 +79,11 @@ def test_calls_below_the_depth_limit_are_throttled_too(calls):
     assert trace(calls, "tiny", flags=["--functions", "--function-depth", "2"]).fact("throttled") == ["leaf"]
 
 
-def test_longjmp_does_not_deepen_the_tree(calls):
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", [(), (HOOKS,)], ids=["patched", "hooks"])
+def test_longjmp_does_not_deepen_the_tree(compiler, flags):
     below = ("first", "first/second", "first/second/third", "after")
-    trace(calls, "jumps")
+    trace(program(compiler, "calls.c", *flags), "jumps")
     assert visits() == {"main": 1, "main/jumps": 1, **{"main/jumps/" + path: 1000 for path in below}}
 
 
@@ -187,6 +189,7 @@ def test_plugins_are_found_by_their_hosts_run_path_and_keep_their_own_names(flag
         shutil.copy(plugin, f"plugins/{name}.so")
     shutil.copy(build("gcc", "plugins.c", "-shared", "-fPIC", "-DHOST", "-Wl,-rpath,$ORIGIN/plugins"), "libhost.so")
     main = build("gcc", "plugins.c", f"-L{Path.cwd()}", "-lhost", f"-Wl,-rpath,{Path.cwd()}")
+    record(main, "a.so", "b.so", flags=())
     trace(main, "a.so", "b.so", "b.so", "a.so", "a.so")
     assert {path: count for path, count in visits().items() if "in_" in path.split("/")[-1]} == {
         "main/use_plugin/run/in_a": 3, "main/use_plugin/run/in_b": 2}

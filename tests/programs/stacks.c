@@ -66,12 +66,15 @@ static void deep(void) { descend(20000); }
 /* The two libraries differ only in a function's name, and get the same address. */
 static void plugins(void)
 {
+    void *functions[2];
     for (int i = 0; i < 2; i++) {
         void *library = dlopen(i ? "./b.so" : "./a.so", RTLD_NOW);
         CHECK(library);
-        ((void (*)(void))dlsym(library, i ? "plugin_b" : "plugin_a"))();
+        functions[i] = dlsym(library, i ? "plugin_b" : "plugin_a");
+        ((void (*)(void))functions[i])();
         dlclose(library);
     }
+    CHECK(functions[0] == functions[1]);
 }
 
 MAIN(MPI_THREAD_SINGLE, S(lookalikes), S(deep), S(plugins))

@@ -54,7 +54,7 @@ static void flood_and_wait(void)
 /* For `amount` milliseconds. */
 static void trickle(void)
 {
-    for (long end = now_ns() + amount * 1000000; now_ns() < end; work(20))
+    for (long ms = 0; ms < amount; ms += 20, work(20))
         step(100);
 }
 
