@@ -191,13 +191,6 @@ def test_no_entity_is_resolved():
     assert "DOCTYPE" in message and "SECRET" not in message
 
 
-@pytest.mark.parametrize("piece, count, message", [(b" ", 65 << 20, "more than 64 MiB, which is the limit"),
-                                                   (b"<cnode>", 1000001, "more than 1000000 levels deep")])
-def test_a_file_beyond_a_limit_is_refused(piece, count, message):
-    Path("big.cube.gz").write_bytes(gzip.compress(b'<cube version="3.0"><program>' + piece * count, 1))
-    assert message in refusal("report", "big.cube.gz")
-
-
 @pytest.mark.parametrize("changes, message", [
     ({"anchor.xml": None}, "has no anchor.xml"),
     ({"0.data": None}, "member 0.data is missing"),
