@@ -69,11 +69,11 @@ def test_the_profiler_works_with_its_capabilities_in_a_pod_of_its_own(stage, web
 
 
 @pytest.mark.long
-def test_the_workload_runs_from_a_prefix_that_is_copied_as_in_the_image():
+def test_the_workload_runs_from_a_prefix_that_is_installed_as_in_the_image():
     need("mpirun")
-    steps = re.search(r"&& (mkdir /opt/stallwatch.*?)\n\n", (EXAMPLES / "Containerfile").read_text(), re.S)[1]
+    steps = re.search(r"RUN (make .*?)\n\n", (EXAMPLES / "Containerfile").read_text(), re.S)[1]
     prefix = Path("prefix").absolute()
-    run("sh", "-ec", steps.replace("/opt/stallwatch", str(prefix)).replace(" out/", f" {BUILD}/"), cwd=ROOT)
+    run("sh", "-ec", steps.replace("/opt/stallwatch", str(prefix)).replace("BUILD=out", ""), cwd=ROOT)
     container, = yaml.safe_load((EXAMPLES / "record-workload.yaml").read_text())["spec"]["containers"]
     done = run(*container["command"], env={**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}"})
     assert done.stdout.startswith("heat: 2 processes") or "\nheat: 2 processes" in done.stdout
