@@ -32,6 +32,7 @@ static const char help[] =
     "        --sum threads|callpaths\n"
     "                             add these up and leave their columns out; may be given twice\n\n"
     "A PATH is names with / between them, as in solve/MPI_Recv. * is any text, and ** any number of levels.\n"
+    "  -o, --output FILE          it appears whole or not at all, and never replaces an input\n"
     "  -h, --help\n";
 
 typedef SW_VEC(const char *) texts;

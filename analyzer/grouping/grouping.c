@@ -201,9 +201,9 @@ struct sw_error *sw_grouping_new(const struct sw_cube *cube, uint32_t metric, co
     for (size_t i = 0; i < grouper.levels.count; i++)
         json_array_append_new(names, json_string(level_names[grouper.levels.at[i]]));
     const struct sw_cube_metric *def = &cube->metrics.at[metric];
-    *out = json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "metric", sw_json_text(def->id), "name", sw_json_text(def->name),
-                     "unit", sw_json_text(def->unit), "total", sw_json_number(total), "group_by", names, "groups",
-                     nest(&grouper, total));
+    *out = json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o}", "version", 1, "metric", sw_json_text(def->id), "name",
+                     sw_json_text(def->name), "unit", sw_json_text(def->unit), "total", sw_json_number(total),
+                     "group_by", names, "groups", nest(&grouper, total));
     sw_intern_release(&grouper.keys);
     SW_FREE(grouper.stacks, grouper.roots, grouper.groups.at);
     return NULL;

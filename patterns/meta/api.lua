@@ -123,8 +123,8 @@
 ---@field measured boolean? built-in: a counter that the trace has
 ---@field replaces string? built-in: a more general metric, whose finding this one's takes the place of
 ---@field finding string? built-in: the id of its findings
----@field part string? built-in: what the search for causes puts here,
----@field part_of string? and for which wait
+---@field part string? built-in: what the search for causes puts here
+---@field part_of string? built-in: and for which wait
 ---@field by_user boolean? set by the host
 ---@field refines boolean? set by the host: the wait lies below another
 

@@ -105,9 +105,6 @@ class Page:
         """For timing: the log of requests costs the browser time that a user's does not spend."""
         self.driver.execute_cdp_cmd("Network.disable", {})
 
-    def screenshot(self, path):
-        self.driver.save_screenshot(str(path))
-
 
 def _requests(driver):
     messages = (json.loads(entry["message"])["message"] for entry in driver.get_log("performance"))
