@@ -88,7 +88,7 @@ SW_API bool swc_scopes_grow(struct swc_recorder *thread);
 
 /* The path that continues `parent` with a region and no frame. An address other than 0 places or names the region;
  * see sw_path_def. It takes the process's lock, so remember the result. */
-SW_API uint32_t swc_path_below(uint32_t parent, struct swc_region *region, uintptr_t address);
+uint32_t swc_path_below(uint32_t parent, struct swc_region *region, uintptr_t address);
 
 /* Writes a definition and returns its id, which is a new one unless `def.id` is set. */
 SW_API uint32_t swc_define(struct sw_def def);
