@@ -5,6 +5,7 @@
 
 #include "report/json.h"
 #include "report/lookup.h"
+#include "report/report.h"
 #include "report/values.h"
 #include "report/words.h"
 
@@ -21,11 +22,15 @@ json_t *sw_check_add(json_t *checks, char *name, bool passed, char *message)
     return check;
 }
 
-void sw_check_completeness(const struct sw_run *run, json_t *checks)
+void sw_check_completeness(const struct sw_run *run, const struct sw_baselines *baselines, bool allowed, json_t *checks)
 {
-    if (json_is_true(json_object_get(json_object_get(run->report, "run"), "partial")))
-        sw_check_add(checks, sw_strdup("complete trace"), false,
+    if (sw_report_is_partial(run->report))
+        sw_check_add(checks, sw_strdup(allowed ? "partial result" : "complete trace"), allowed,
                      sw_strdup("the result is partial, as 'stallwatch report' explains; --allow-partial accepts it"));
+    SW_EACH (baseline, baselines->runs)
+        if (sw_report_is_partial(baseline->report))
+            sw_check_add(checks, sw_strdup("partial baseline"), allowed,
+                         sw_format("%s is partial; --allow-partial accepts it", baseline->path));
 }
 
 static const char *misfit(const struct sw_run *run, const struct sw_budget *budget, const struct sw_quantity *quantity)

@@ -15,8 +15,9 @@ struct sw_baselines {
 /* The metrics whose values a comparison needs beside the named ones. Ends with NULL. */
 extern const char *const sw_check_metrics[];
 
-/* Fails a partial result, and passes nothing. */
-void sw_check_completeness(const struct sw_run *run, json_t *checks);
+/* Adds a check for a partial result and for each partial baseline, which passes only if they are allowed. */
+void sw_check_completeness(const struct sw_run *run, const struct sw_baselines *baselines, bool allowed,
+                           json_t *checks);
 struct sw_error *sw_check_budget(const struct sw_run *run, const struct sw_budget *budget, json_t *checks);
 /* Adds the baselines' call paths to the run's cube, so it comes after the budgets. */
 struct sw_error *sw_check_baselines(const struct sw_run *run, const struct sw_baselines *baselines, json_t *checks);

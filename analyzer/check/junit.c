@@ -2,13 +2,13 @@
 #include <libxml/xmlwriter.h>
 
 #include "check/results.h"
-#include "cube/text.h"
 #include "report/json.h"
+#include "report/wrap.h"
 #include "util/base.h"
 
 static void text_attribute(xmlTextWriterPtr xml, const char *name, const char *text)
 {
-    SW_AUTOFREE char *safe = sw_cube_escape(text);
+    SW_AUTOFREE char *safe = sw_printable(text);
     xmlTextWriterWriteAttribute(xml, BAD_CAST name, BAD_CAST safe);
 }
 
@@ -23,7 +23,7 @@ static void begin_suite(xmlTextWriterPtr xml, const char *element, const char *n
 
 static void write_line(xmlTextWriterPtr xml, const char *text)
 {
-    SW_AUTOFREE char *safe = sw_cube_escape(text), *line = sw_format("%s\n", safe);
+    SW_AUTOFREE char *safe = sw_printable(text), *line = sw_format("%s\n", safe);
     xmlTextWriterWriteString(xml, BAD_CAST line);
 }
 

@@ -7,6 +7,7 @@
 
 #include "analysis/analysis.h"
 #include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "cli/scratch.h"
 #include "cli/selection.h"
@@ -23,7 +24,8 @@ static const char help[] =
     "  -p, --pattern PATH         also run this Lua pattern, or all in this folder; may be repeated\n"
     "      --forward-only         find the waits, but not their causes or the critical path\n" SW_SELECTION_HELP
     "      --symbol-path DIRS     where to look for binaries and debug files, separated by ':'\n"
-    "      --format FORMAT        of the report: text (the default), json or markdown\n"
+    "      --format " SW_REPORT_FORMATS "\n"
+    "                             of the report; by default text\n"
     "  -h, --help\n";
 
 struct request {
@@ -60,16 +62,15 @@ enum { FORWARD_ONLY = 256, SYMBOL_PATH, FORMAT };
 
 static struct sw_error *take_option(int option, char **argv, struct request *request)
 {
-    char *end;
-    long jobs;
+    uint64_t jobs;
     switch (option) {
     case 'o':
         request->output = optarg;
         return sw_cube_check_name(optarg);
     case 'j':
-        jobs = strtol(optarg, &end, 10);
+        SW_TRY(sw_option_count(argv[0], "-j", 1, &jobs));
         request->opts.replay.workers = (unsigned)SW_MIN(jobs, UINT16_MAX);
-        return *end || jobs < 1 ? sw_cli_usage(argv[0], "-j needs a number from 1, not '%s'", optarg) : NULL;
+        return NULL;
     case 'p':
         *SW_PUSH(request->patterns) = optarg;
         return NULL;
@@ -80,8 +81,7 @@ static struct sw_error *take_option(int option, char **argv, struct request *req
         request->opts.symbol_path = optarg;
         return NULL;
     case FORMAT:
-        return sw_format_parse(optarg, &request->format) ? NULL
-                                                         : sw_cli_usage(argv[0], "there is no format '%s'", optarg);
+        return sw_option_choice(argv[0], "--format", SW_REPORT_FORMATS, &request->format);
     case 'h':
         request->help = true;
         return NULL;
@@ -178,7 +178,7 @@ static struct sw_error *run(struct request *request, struct sw_crew *crew)
     SW_AUTOFREE char *built_in = sw_cli_installed(SW_PATTERNS_FOLDER);
     struct sw_error *error =
         sw_patterns_load(built_in, request->patterns.at, request->patterns.count, request->opts.causes, &patterns);
-    if (!error && sw_cli_same_file(request->trace, request->output))
+    if (!error && !sw_cube_has_name(request->trace) && sw_cli_same_file(request->trace, request->output))
         error = sw_error_new("%s: is the trace; choose another name for the cube", request->output);
     if (!error && sw_crew_rank(crew) == 0)
         error = sw_output_open(request->output, &output);

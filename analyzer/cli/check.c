@@ -6,9 +6,11 @@
 #include "check/results.h"
 #include "cli/cli.h"
 #include "cli/load.h"
+#include "cli/options.h"
 #include "cli/output.h"
 #include "cube/file.h"
 #include "report/json.h"
+#include "report/report.h"
 #include "report/values.h"
 
 static const char help[] =
@@ -22,9 +24,10 @@ static const char help[] =
     "      --tolerance PERCENT    how much worse than the baselines a value may be; by default 10%\n"
     "      --min-share PERCENT    growth of less than this share of the run never fails; by default 2%\n"
     "      --compare METRIC       what to hold against the baselines; may be repeated; by default runtime and comp\n"
-    "      --allow-partial        let a run pass although a part of its trace is missing\n"
+    "      --allow-partial        accept runs and baselines although a part of their trace is missing\n"
     "  -p, --pattern PATH         also run this Lua pattern on traces; may be repeated\n"
-    "      --format FORMAT        text (the default), json or markdown\n"
+    "      --format " SW_REPORT_FORMATS "\n"
+    "                             by default text\n"
     "      --junit FILE           also write JUnit XML\n"
     "      --markdown FILE        also write the summary in Markdown\n"
     "  -h, --help\n";
@@ -81,8 +84,7 @@ static struct sw_error *take_option(int option, char **argv, struct request *req
         *SW_PUSH(request->loading.pattern_paths) = optarg;
         return NULL;
     case FORMAT:
-        return sw_format_parse(optarg, &request->format) ? NULL
-                                                         : sw_cli_usage(argv[0], "there is no format '%s'", optarg);
+        return sw_option_choice(argv[0], "--format", SW_REPORT_FORMATS, &request->format);
     case JUNIT:
     case MARKDOWN:
         *(option == JUNIT ? &request->junit : &request->markdown) = optarg;
@@ -146,7 +148,7 @@ static struct sw_error *load_baselines(struct request *request)
         *run = (struct sw_run){run->path, loaded->cube, loaded->report};
         if (json_object_get(run->report, "difference"))
             return sw_error_new("%s: is a difference; a baseline must be a run", run->path);
-        if (!request->allows_partial && json_is_true(json_object_get(json_object_get(run->report, "run"), "partial")))
+        if (!request->allows_partial && sw_report_is_partial(run->report))
             return sw_error_new("%s: the baseline is partial; --allow-partial accepts it", run->path);
     }
     return NULL;
@@ -154,8 +156,7 @@ static struct sw_error *load_baselines(struct request *request)
 
 static struct sw_error *judge(const struct request *request, const struct sw_run *run, json_t *checks)
 {
-    if (!request->allows_partial)
-        sw_check_completeness(run, checks);
+    sw_check_completeness(run, &request->baselines, request->allows_partial, checks);
     SW_EACH (budget, request->budgets)
         SW_TRY(sw_check_budget(run, budget, checks));
     if (!request->baselines.runs.count)
@@ -185,6 +186,7 @@ static json_t *check_input(struct request *request, const char *path)
     json_t *checks = json_array(), *input = json_pack("{s:o, s:o}", "name", sw_json_text(path), "checks", checks);
     struct sw_error *error = sw_load(path, &request->loading, &loaded)
                                  ?: judge(request, &(struct sw_run){path, loaded.cube, loaded.report}, checks);
+    json_object_set_new(input, "partial", json_boolean(sw_report_is_partial(loaded.report)));
     if (error)
         note_error(input, error);
     sw_loaded_release(&loaded);

@@ -1,5 +1,6 @@
 #include "report/origin.h"
 
+#include "cube/partial.h"
 #include "report/json.h"
 
 #define KEY "stallwatch.origin"
@@ -7,8 +8,9 @@
 enum { VERSION = 1, MOST_OPERANDS = 100 };
 
 /* A cube lacks whatever one of its operands lacked. */
-static const char *const LOSSES[] = {"missing_ranks",   "unfinished_processes", "damaged_blocks",        "lost_events",
-                                     "unmatched_sends", "unmatched_receives",   "unmatched_collectives", "open_calls"};
+static const char *const LOSSES[] = {"missing_ranks",      "unfinished_processes",  "stopped_processes",
+                                     "damaged_blocks",     "lost_events",           "unmatched_sends",
+                                     "unmatched_receives", "unmatched_collectives", "open_calls"};
 
 bool sw_origin_is_part(const struct sw_cube *cube, const json_t *report)
 {
@@ -62,6 +64,8 @@ void sw_origin_store(struct sw_cube *cube, const char *operation, json_t *operan
     json_object_set_new(origin, "part", json_boolean(part));
     SW_AUTOFREE char *text = json_dumps(origin, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_SORT_KEYS);
     sw_cube_set_attr(cube, KEY, text);
+    if (partial)
+        sw_cube_mark_partial(cube);
     json_decref(origin);
 }
 
@@ -72,7 +76,9 @@ void sw_origin_describe(const struct sw_cube *cube, json_t *run)
     json_t *origin = sw_origin_load(cube);
     const json_t *inherited = json_object_get(origin, "run");
     json_object_set_new(run, "source", json_string(origin ? sw_json_get_text(origin, "operation") : "foreign"));
-    json_object_set_new(run, "partial", json_boolean(json_is_true(json_object_get(origin, "partial"))));
+    json_object_set_new(
+        run, "partial",
+        json_boolean(json_is_true(json_object_get(origin, "partial")) || sw_cube_is_marked_partial(cube)));
     for (size_t i = 0; i < SW_COUNT(LOSSES); i++)
         json_object_set_new(run, LOSSES[i], sw_json_number(sw_json_get_number(inherited, LOSSES[i])));
     if (sw_json_get_number(inherited, "ideal_seconds") > 0)

@@ -1,27 +1,13 @@
 #include "report/page.h"
 
-#include <strings.h>
-
-#include "cube/text.h"
 #include "report/wrap.h"
 #include "util/base.h"
 
 enum { WIDEST_COLUMN = 60 }; /* a longer cell pushes the rest of its own row aside */
 
-bool sw_format_parse(const char *name, enum sw_format *format)
-{
-    static const char *const names[] = {"text", "json", "markdown"};
-    for (size_t i = 0; i < SW_COUNT(names); i++)
-        if (strcasecmp(name, names[i]) == 0) {
-            *format = (enum sw_format)i;
-            return true;
-        }
-    return false;
-}
-
 void sw_print_markdown(FILE *out, const char *before, const char *text, const char *after)
 {
-    SW_AUTOFREE char *safe = sw_cube_escape(text);
+    SW_AUTOFREE char *safe = sw_printable(text);
     if (!*safe)
         return;
     fputs(before, out);
@@ -102,7 +88,7 @@ static void print_text_table(FILE *out, const json_t *rows, const char *aligned,
         int blanks = 0; /* are held back, so that no line ends in them */
         for (size_t column = 0; column < columns; column++) {
             const char *text = json_string_value(json_array_get(json_array_get(rows, row), column));
-            SW_AUTOFREE char *safe = sw_cube_escape(text ?: "");
+            SW_AUTOFREE char *safe = sw_printable(text ?: "");
             int spare = (int)(widths[column] - SW_MIN(strlen(safe), widths[column]));
             blanks += 2 + (is_right(aligned, column) ? spare : 0);
             if (*safe) {

@@ -8,9 +8,6 @@
 
 enum sw_format { SW_FORMAT_TEXT, SW_FORMAT_JSON, SW_FORMAT_MARKDOWN };
 
-/* False if there is no format of that name. */
-bool sw_format_parse(const char *name, enum sw_format *format);
-
 struct sw_page {
     FILE *out;
     bool is_markdown;

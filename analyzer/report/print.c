@@ -130,6 +130,9 @@ static void print(const json_t *report, enum sw_format format, bool in_full, FIL
     }
     struct sw_page page = {out, format == SW_FORMAT_MARKDOWN};
     sw_page_title(&page, sw_json_get_text(report, "headline"));
+    if (sw_report_is_partial(report))
+        sw_page_line(&page, page.is_markdown ? "**Partial result:** " : "Partial result: ",
+                     "a part of the trace is missing, and so are its times and waits.");
     print_hang(&page, json_object_get(report, "hang"));
     print_breakdown(&page, report);
     sw_print_efficiency(&page, report);

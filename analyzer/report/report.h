@@ -8,6 +8,7 @@
 #include "cube/cube.h"
 #include "report/page.h"
 
+bool sw_report_is_partial(const json_t *report);
 /* Gives the report its version, and cuts its lists to their length. */
 void sw_report_finish(json_t *report);
 /* Finishes the report, cuts it down further if it is too large, and puts it into the cube. */

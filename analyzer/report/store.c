@@ -1,6 +1,8 @@
 /* Keeps the report in the cube. */
 #include "report/report.h"
 
+#include "cube/partial.h"
+
 #define KEY "stallwatch.report"
 
 enum { VERSION = 1, MOST_FINDINGS = 50, MOST_NOTES = 50, MOST_PLACED = 2048, LARGEST_BYTES = 1 << 21 };
@@ -14,6 +16,11 @@ static void cut(json_t *list, size_t length)
 static char *dump(const json_t *report)
 {
     return json_dumps(report, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_SORT_KEYS);
+}
+
+bool sw_report_is_partial(const json_t *report)
+{
+    return json_is_true(json_object_get(json_object_get(report, "run"), "partial"));
 }
 
 void sw_report_finish(json_t *report)
@@ -46,6 +53,8 @@ void sw_report_store(json_t *report, struct sw_cube *cube)
         text = dump(report);
     }
     sw_cube_set_attr(cube, KEY, text);
+    if (sw_report_is_partial(report))
+        sw_cube_mark_partial(cube);
     free(text);
 }
 

@@ -244,7 +244,8 @@ def test_names_stay_text_in_every_format():
     name = r'"<b>*a*</b> \x1b[2J\xff\n]]>&"'
     write_script(f"0..70 {name} | 70..75 MPI_Send: send to=1", "20..80 MPI_Recv: recv from=0")
     assert "<b>*a*</b>" in analyze("script.txt").findings[0]["cause"]["callpath"][0]
-    assert "\x1b" not in stallwatch("report", "out.cube").stdout
+    text = stallwatch("report", "out.cube").stdout
+    assert "\x1b" not in text and r"\x1b[2J\xff" in text and r"\x5c" not in text
     assert r"\<b\>\*a\*\</b\>" in stallwatch("report", "out.cube", "--format", "markdown").stdout
 
 
@@ -295,7 +296,7 @@ def test_an_error_late_in_a_parallel_replay_stops_all_workers():
     ("analyze script.txt -p missing.lua", "missing.lua: No such file"),
     ("analyze script.txt -p empty", "holds no .lua"),
     ("analyze script.txt -j 0", "-j needs a number"),
-    ("analyze script.txt --format xml", "no format 'xml'"),
+    ("analyze script.txt --format xml", "--format is text, json or markdown, not 'xml'"),
     ("analyze", "needs one trace"),
     ("report missing.cube", "missing.cube: cannot open: No such file"),
     ("report empty", "empty: is a directory, not a cube"),
@@ -314,12 +315,11 @@ def test_a_spill_that_cannot_be_written_is_named():
 
 
 def test_long_work_shows_progress_on_a_terminal():
-    pattern(
-        "return { on_collective = function(c) for _ = 1, c.op == 'init' and 3e8 or 0 do c.size = math.sqrt(2) end end }"
-    )
+    pattern("return { on_collective = function(c) if c.op == 'init' then os.execute('sleep 0.05') end end }")
     ours, theirs = pty.openpty()
     subprocess.run([STALLWATCH, "analyze", generate("run.sw", "halo", 16, "300"), "-j", "1", "-p", "my.lua"],
-                   stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+                   stdout=subprocess.DEVNULL, stderr=theirs, check=True,
+                   env={**os.environ, "STALLWATCH_LUA_TRUSTED": "my.lua"})
     os.set_blocking(ours, False)
     assert b"replaying:" in os.read(ours, 4096)
 
