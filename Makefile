@@ -45,11 +45,11 @@ missing-%:
 include tracefmt/build.mk analyzer/build.mk $(wildcard analyzer/*/build.mk viewer/build.mk)
 -include collector/build.mk
 include analyzer/mpi/mpi.mk
-include packaging/build.mk tests/build.mk examples/build.mk .ci/lint.mk
+include packaging/build.mk tests/build.mk $(wildcard tests/*/build.mk) examples/build.mk .ci/lint.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 FOUND := $(VERSION) $(filter -DSW_%,$(CPPFLAGS)) $(ANALYZER_LIBS) $(VIEWER_BUNDLE) $(OMPT_INCLUDE) \
-    patches=$(FUNCTIONS_PATCHES) pfm=$(HAVE_PFM)
+    patches=$(FUNCTIONS_PATCHES) pfm=$(HAVE_PFM) zstd=$(notdir $(wildcard $(shell $(CC) -print-file-name=libzstd.a)))
 $(CONFIGURATION): FORCE
 	@mkdir -p $(@D); [ "$$(cat $@ 2>/dev/null)" = '$(FOUND)' ] || echo '$(FOUND)' >$@
 

@@ -54,8 +54,9 @@ uninstall:
 	@bash packaging/install.sh uninstall
 
 # With the viewer's bundle, so that the tarball needs no esbuild.
+TARBALL := $(BUILD)/stallwatch-$(VERSION).tar.gz
 dist: $(if $(ESBUILD),$(VIEWER)/app.js)
 	@mkdir -p $(BUILD)
 	@$(if $(VIEWER_BUNDLE),:,echo "The tarball will need esbuild for the viewer, since that is not installed here.")
-	@bash packaging/dist.sh stallwatch-$(VERSION) $(BUILD)/stallwatch-$(VERSION).tar.gz \
+	@bash packaging/dist.sh stallwatch-$(VERSION) $(TARBALL) \
 	    $(foreach suffix,$(if $(VIEWER_BUNDLE),js css),$(VIEWER_BUNDLE).$(suffix))

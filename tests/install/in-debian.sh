@@ -15,7 +15,7 @@ if [ ! -e "$root/.ready" ]; then
     # shellcheck disable=SC2016 # these are apt's variables
     mirror=${MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)}
     [ -n "$mirror" ] || { echo "apt knows no Debian mirror. Run 'apt-get update', or set MIRROR." >&2; exit 1; }
-    debootstrap --variant=minbase --include=make bookworm "$root" "$mirror"
+    debootstrap --variant=minbase --include=make bookworm "$root" "$mirror" </dev/null
     # How this machine reaches its mirror.
     apt-config dump Acquire::http Acquire::https Acquire::Check-Date Acquire::Check-Valid-Until \
         >"$root/etc/apt/apt.conf.d/90mirror"
