@@ -61,11 +61,14 @@ lint-viewer: $(if $(WEB_FILES),$(NPM_TOOLS)/eslint.config.mjs)
 	$(if $(TS_FILES),@$(NPM_BIN)/tsc --strict --project viewer)
 	$(if $(TS_FILES),@$(NPM_BIN)/eslint --max-warnings 0 --config $(NPM_TOOLS)/eslint.config.mjs $(TS_FILES))
 
-# The real build with warnings as errors. Bear notes each file's flags for clang-tidy.
+# The real build with warnings as errors. Bear notes each file's flags for clang-tidy. Both see only what is compiled
+# here, so another LINT_BUILD must be without objects at first.
+LINT_BUILD ?= $(LINT)
+LINT_CFLAGS ?= -O1
 lint-build:
 	@mkdir -p $(LINT)
 	@MAKEFLAGS= bear --append --output $(LINT)/compile_commands.json -- \
-	    $(MAKE) --silent -j$$(nproc) BUILD=$(LINT) WERROR=-Werror CFLAGS=-O1 all test-programs
+	    $(MAKE) --silent -j$$(nproc) BUILD=$(LINT_BUILD) WERROR=-Werror CFLAGS='$(LINT_CFLAGS)' all test-programs
 
 # Files that the build does not compile are programs which the tests and the demo give to mpicc.
 PROGRAM_FLAGS = $(BASE_CFLAGS) $(call cflags_of,$(if $(call have,ompi-c),ompi-c,mpich))

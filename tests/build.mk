@@ -9,7 +9,7 @@ BENCH_SOURCES := $(filter-out tests/bench/pingpong%,$(wildcard tests/bench/*.c))
 BENCH_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(BENCH_SOURCES))
 BENCH_SCRIPTS := $(filter-out tests/bench/_%,$(sort $(wildcard tests/bench/*.py)))
 
-.PHONY: test unit e2e test-long sanitize tsan tsan-analyzer bench test-programs
+.PHONY: test unit e2e test-long sanitize sanitize-build tsan tsan-build tsan-analyzer bench test-programs
 
 # The tests of symbols read their own debug information.
 $(BUILD)/obj/tests/unit/%.o: PART_CFLAGS = -g $(ANALYZER_CFLAGS) $(TRACEFMT_CFLAGS) $(call cflags_of,criterion)
@@ -30,8 +30,11 @@ unit: $(UNIT)
 
 # The tests that judge the times of a real run (`timed`, which is the marker `flaky`) have the machine to themselves.
 # Status 5 means that PYTEST_FLAGS chose no test of that kind.
-E2E = $(PYTEST) -m 'not long and not tsan and not flaky' --numprocesses=2 --dist=loadfile; untimed=$$?; \
-    $(PYTEST) -m 'not long and not tsan and flaky'; case $$untimed$$? in 00 | 05 | 50) ;; *) exit 1 ;; esac
+E2E_KINDS ?= untimed timed
+E2E_untimed = $(PYTEST) -m 'not long and not tsan and not flaky' --numprocesses=2 --dist=loadfile
+E2E_timed = $(PYTEST) -m 'not long and not tsan and flaky'
+E2E = ended=; $(foreach kind,$(E2E_KINDS),$(E2E_$(kind)); ended=$$ended$$?;) \
+    case $$ended in 0 | 00 | 05 | 50) ;; *) exit 1 ;; esac
 
 e2e: all $(BENCH_PROGRAMS)
 	@$(E2E)
@@ -48,18 +51,21 @@ test-long: all $(BENCH_PROGRAMS)
 # So the reports go to files, and any such file fails the target.
 SANITIZE_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_REPORTS := $(abspath $(BUILD))/sanitize/reports
-sanitize:
+sanitize-build:
 	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)' $(BUILD)/sanitize/tests/unit
+
+sanitize: sanitize-build
 	@rm -rf $(SANITIZE_REPORTS) && mkdir -p $(SANITIZE_REPORTS)
 	@ASAN_OPTIONS=log_path=$(SANITIZE_REPORTS)/asan UBSAN_OPTIONS=print_stacktrace=1:log_path=$(SANITIZE_REPORTS)/ubsan \
 	    $(BUILD)/sanitize/tests/unit $(UNIT_FLAGS); status=$$?; \
 	for report in $(SANITIZE_REPORTS)/*; do if [ -e "$$report" ]; then cat "$$report"; status=1; fi; done; \
 	exit $$status
 
-# ThreadSanitizer cannot follow every kernel's address randomisation.
-tsan-analyzer: $(BUILD)/bench/generate
+tsan-build:
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' $(BUILD)/tsan/bin/stallwatch \
 	    $(BUILD)/tsan/share/stallwatch/patterns
+
+tsan-analyzer: tsan-build $(BUILD)/bench/generate
 	$(RUN_PYTHON) -m pytest tests/e2e -m tsan $(PYTEST_FLAGS)
 
 tsan: tsan-analyzer tsan-collector

@@ -129,7 +129,7 @@ def test_the_sources_compile_for_aarch64(folder):
 
 
 def test_a_missing_required_library_is_named(folder):
-    done = make(ROOT, f"BUILD={folder}", before=without("lib/*/pkgconfig/libdw.pc"), status=2)
+    done = make(ROOT, f"BUILD={folder}", f"{folder}/obj/analyzer/cli/cli.o", before=without("lib/*/pkgconfig/libdw.pc"), status=2)
     assert "stallwatch needs the library 'libdw'" in done.stderr
 
 
@@ -162,7 +162,8 @@ class Lacks:
         assert "built without the viewer" in self.refusal("view", "run.sw", "-o", "run.html")
 
     def capstone(self):
-        assert "cannot patch code" in self.warning("--functions", "./threads")
+        self.warning("--functions", "./threads")
+        assert "takes x86-64 and Capstone" in " ".join(self.user.run("stallwatch", "analyze", "lacking.sw").stdout.split())
 
     def pfm(self):
         assert "without libpfm4" in self.refusal("record", "--counters", "UOPS_RETIRED:ALL", "./threads")
