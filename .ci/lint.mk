@@ -4,7 +4,8 @@ CLANG_TIDY ?= clang-tidy
 LUA_LANGUAGE_SERVER ?= $(shell PATH="$$PATH:$(abspath $(BUILD))/tools/bin" command -v lua-language-server)
 
 LINT := $(BUILD)/lint
-ALL_FILES := $(sort $(shell find $(wildcard .ci analyzer collector docs examples packaging patterns python tests tracefmt viewer) -type f))
+ALL_FILES := $(sort $(shell find $(wildcard .ci analyzer collector docs examples packaging patterns python tests tracefmt viewer) \
+    -path viewer/bundle -prune -o -type f -print))
 FILES ?= $(ALL_FILES)
 C_FILES = $(filter %.c %.h %.cpp,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))

@@ -82,6 +82,12 @@ function put_overview() {
     print ".TP\n.I share/stallwatch/patterns\nthe metrics and findings, in Lua"
 }
 
+function put_small_recorder() {
+    section("NOTES")
+    print "The program\n.B stallwatch\\-record\nruns a command in the same way, on a machine without the analyzer's libraries."
+    print "It cannot sample from outside, and leaves finding names to\n.BR \"stallwatch analyze\" ."
+}
+
 function put_references(    i, list) {
     section("\"SEE ALSO\"")
     for (i = 1; i <= entries; i++)
@@ -107,5 +113,7 @@ END {
         }
     if (name == "stallwatch")
         put_overview()
+    if (name == "stallwatch-record")
+        put_small_recorder()
     put_references()
 }

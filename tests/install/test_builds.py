@@ -93,6 +93,8 @@ def test_a_user_builds_the_tarball_with_gcc_and_no_git_npm_or_esbuild(folder):
 
 def test_a_clone_builds_with_clang(folder):
     """Optimised as usual, since the collector depends on what becomes of its frames and calls."""
+    if not (ROOT / ".git").exists():
+        pytest.skip("this is no git checkout")
     source = folder / "a clone"
     run(need("git"), "clone", f"file://{ROOT}", source)
     done = make(source, "install", f"PREFIX={folder}/prefix", *compiler("clang"))
