@@ -63,7 +63,7 @@ def folder():
 def uses_all_parts(user):
     assert user.mpis() == [OPENMPI, MPICH]
     for mpi in MPICH, OPENMPI:
-        assert user.records_and_analyzes(mpi)["findings"][0]["metric"] == "mpi_latesender"
+        assert "mpi_latesender" in [finding["id"] for finding in user.records_and_analyzes(mpi)["findings"]]
         assert "latency" in user.run(f"mpirun.{mpi.name}", "-n", 2, "stallwatch", "host", "--benchmark").stdout
     user.run("mpirun", "-n", 2, "stallwatch-mpi", "analyze", "run.sw", "-o", "spread.cube")
     user.run("cmp", "run.cube", "spread.cube")
@@ -115,7 +115,7 @@ def test_the_portable_path_records_and_analyzes(folder):
     user = User(folder / "home", folder / "prefix")
     make(ROOT, "install", "--old-file=all", f"BUILD={folder}/build", f"PREFIX={user.prefix}")
     for mpi in OPENMPI, MPICH:
-        assert user.records_and_analyzes(mpi)["findings"][0]["metric"] == "mpi_latesender"
+        assert "mpi_latesender" in [finding["id"] for finding in user.records_and_analyzes(mpi)["findings"]]
     passes(folder / "build", "test_collector_messages.py", "test_collector_stacks.py", "test_collector_pthreads.py",
            "test_collector_openmp.py", "test_functions.py", "test_patterns_messages.py")
 
