@@ -4,7 +4,7 @@
 #
 # An installation lists its files, and with a final slash the folders that it made. So it can be removed or replaced
 # without its build, and a pattern of an earlier version does not stay to be loaded by a later one.
-set -euo pipefail
+set -eo pipefail
 umask 022
 
 fail() {
@@ -48,7 +48,11 @@ remove() {
 
 made=()
 make_folder() {
-    [[ $1 == . ]] || { [[ $1 == */* ]] && make_folder "${1%/*}" || make_folder .; }
+    case $1 in
+    .) ;;
+    */*) make_folder "${1%/*}" ;;
+    *) make_folder . ;;
+    esac
     if [ ! -d "$root/$1" ]; then
         mkdir -p -- "$root/$1" || fail "Choose a PREFIX that you may write to, such as ~/.local, or use sudo."
         made+=("$1/")

@@ -16,7 +16,8 @@ UNPRIVILEGED = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-gr
 
 def make(source, *words, before=(), **options):
     """`before` is a command that runs make."""
-    return run(*before, "env", "MAKEFLAGS=", "DESTDIR=", "make", "--silent", "-C", source, *words, timeout=3000, **options)
+    return run(*before, "env", "MAKEFLAGS=", "DESTDIR=", "make", "--silent", "-C", source, *words,
+               timeout=3000, **options)
 
 
 @contextmanager

@@ -126,7 +126,8 @@ def test_an_installation_replaces_the_one_before(tmp_path):
     with open(prefix / "lib/stallwatch/collector.so", "rb") as loaded:
         install(f"PREFIX={prefix}", goal="install-collector")
         assert os.fstat(loaded.fileno()).st_nlink == 0  # and not written over, under a job that runs
-    assert os.listdir(prefix / "bin") == ["stallwatch-record"] and sorted(os.listdir(prefix)) == ["bin", "include", "lib"]
+    assert os.listdir(prefix / "bin") == ["stallwatch-record"]
+    assert sorted(os.listdir(prefix)) == ["bin", "include", "lib"]
     install(f"PREFIX={prefix}", goal="uninstall")
     assert not prefix.exists()
 

@@ -32,7 +32,8 @@ def assert_has_all_of(page, help_text):
 def test_a_commands_page_has_all_of_its_help(command):
     page = man(f"stallwatch-{command}")
     assert_has_all_of(page, stallwatch(command, "--help").stdout)
-    assert re.search(rf"^NAME\n +stallwatch-{command} - \w.*^SYNOPSIS\n +stallwatch {command} .*^OPTIONS\n", page, re.M | re.S)
+    layout = rf"^NAME\n +stallwatch-{command} - \w.*^SYNOPSIS\n +stallwatch {command} .*^OPTIONS\n"
+    assert re.search(layout, page, re.MULTILINE | re.DOTALL)
 
 
 def test_the_first_page_leads_to_all_others():

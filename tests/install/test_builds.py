@@ -84,7 +84,8 @@ def test_a_user_builds_the_tarball_with_gcc_and_no_git_npm_or_esbuild(folder):
     source = user.home / name
     bare = [*without("bin/git bin/npm bin/node bin/nodejs", OPTIONAL["esbuild"]), *UNPRIVILEGED,
             "env", f"HOME={user.home}", "PATH=/usr/bin:/bin"]
-    done = make(source, "install", "dist", "PREFIX=~/.local", "CC=gcc", "CFLAGS=-O0", "WERROR=-Werror", JOBS, before=bare)
+    done = make(source, "install", "dist", "PREFIX=~/.local", "CC=gcc", "CFLAGS=-O0", "WERROR=-Werror", JOBS,
+                before=bare)
     assert done.stderr == "" and "left out" not in done.stdout
     assert (source / f"build/{name}.tar.gz").read_bytes() == Path(tarball).read_bytes()
     shutil.rmtree(source)
@@ -125,13 +126,15 @@ def test_the_sources_compile_for_aarch64(folder):
     goal = "objects: $(ANALYZER_OBJECTS) $(COLLECTOR_OBJECTS) $(FUNCTIONS_OBJECTS) $(TRACEFMT) " \
            "$(call objects_of,$(wildcard collector/io/*.c))"
     multiarch = run("cc", "-print-multiarch").stdout.strip()
-    make(ROOT, "-f", "Makefile", "-f", "-", "objects", f"BUILD={folder}", "CFLAGS=-O0", *compiler("aarch64-linux-gnu-gcc"),
-         f"CPPFLAGS=-idirafter /usr/include -idirafter /usr/include/{multiarch}", input=goal)
+    make(ROOT, "-f", "Makefile", "-f", "-", "objects", f"BUILD={folder}", "CFLAGS=-O0",
+         *compiler("aarch64-linux-gnu-gcc"), f"CPPFLAGS=-idirafter /usr/include -idirafter /usr/include/{multiarch}",
+         input=goal)
     assert "AArch64" in run("readelf", "-h", folder / "obj/collector/core/clock.o").stdout
 
 
 def test_a_missing_required_library_is_named(folder):
-    done = make(ROOT, f"BUILD={folder}", f"{folder}/obj/analyzer/cli/cli.o", before=without("lib/*/pkgconfig/libdw.pc"), status=2)
+    done = make(ROOT, f"BUILD={folder}", f"{folder}/obj/analyzer/cli/cli.o", status=2,
+                before=without("lib/*/pkgconfig/libdw.pc"))
     assert "stallwatch needs the library 'libdw'" in done.stderr
 
 
@@ -165,7 +168,7 @@ class Lacks:
 
     def capstone(self):
         self.warning("--functions", "./threads")
-        assert "takes x86-64 and Capstone" in " ".join(self.user.run("stallwatch", "analyze", "lacking.sw").stdout.split())
+        assert "takes x86-64 and Capstone" in " ".join(self.user.analyze("lacking.sw")["notes"])
 
     def pfm(self):
         assert "without libpfm4" in self.refusal("record", "--counters", "UOPS_RETIRED:ALL", "./threads")
@@ -202,8 +205,8 @@ def test_a_build_without_an_optional_library_says_so_and_does_the_rest(missing, 
     for mpi in user.mpis()[-1:]:
         user.records_and_analyzes(mpi)
 
-    (user.home / "threads.c").write_text("int usleep(unsigned);\nint main(void) {\n#pragma omp parallel num_threads(2)\n"
-                                         "usleep(1000);\n}\n")
+    (user.home / "threads.c").write_text("int usleep(unsigned);\nint main(void) {\n"
+                                         "#pragma omp parallel num_threads(2)\nusleep(1000);\n}\n")
     user.run("gcc", "-fopenmp", "threads.c", "-o", "threads")
     user.run("stallwatch", "record", "-f", "-o", "run.sw", "./threads")
     assert user.analyze()["run"]["threads"] == 2
