@@ -54,6 +54,7 @@ void swc_warnings_add(const char *text);
 void swc_warnings_pass_on(void);
 
 /* process.c */
+enum { SWC_FIRST_BEAT_NS = 50000000 };
 /* Locked. Begins recording if that is yet to happen; false if this process does not record. */
 bool swc_process_start(void);
 /* Closes the trace. */

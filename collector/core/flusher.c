@@ -17,7 +17,7 @@ static void *run(void *unused)
 {
     swc_recorder_disable();
     prctl(PR_SET_NAME, "stallwatch");
-    uint64_t due = swc_clock_ns(CLOCK_MONOTONIC) + swc_process_beat_ns();
+    uint64_t due = swc_clock_ns(CLOCK_MONOTONIC) + SWC_FIRST_BEAT_NS;
     for (;;) {
         uint32_t seen = __atomic_load_n(&wakeups, __ATOMIC_SEQ_CST);
         if (!__atomic_load_n(&active, __ATOMIC_SEQ_CST))

@@ -85,7 +85,7 @@ static void anchor(void)
 bool swc_output_open(const char *prefix, bool writes_seldom)
 {
     const char *until = getenv(SW_ENV_UNTIL);
-    if (until && !failure) {
+    if (until && !is_over()) {
         int64_t left_ns = (int64_t)(strtoull(until, NULL, 10) - swc_clock_ns(CLOCK_REALTIME));
         if (left_ns <= 0)
             return false;

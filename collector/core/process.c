@@ -16,8 +16,7 @@
 #include "launch/programs.h"
 #include "launch/settings.h"
 
-/* Flushes come sooner in a young process. */
-enum { SHORTEST_PAUSE_NS = 50000000, WORTHWHILE_CPU_NS = 250000000 };
+enum { WORTHWHILE_CPU_NS = 250000000 };
 
 static enum { IDLE, RECORDING, OFF } state;
 static pid_t own_pid;
@@ -43,7 +42,7 @@ static void mark_start(void)
 {
     started_ns = swc_clock_ns(CLOCK_MONOTONIC);
     started_cpu_ns = swc_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    __atomic_store_n(&flush_due_ns, started_ns + SHORTEST_PAUSE_NS, __ATOMIC_RELAXED);
+    __atomic_store_n(&flush_due_ns, started_ns + SWC_FIRST_BEAT_NS, __ATOMIC_RELAXED);
 }
 
 static void describe(void);
@@ -103,7 +102,7 @@ static void prepare(void)
     memcpy(prefix, output, strlen(output) + 1);
     const char *interval = getenv(SW_ENV_FLUSH_INTERVAL);
     if (interval)
-        interval_ns = SW_MAX(strtoull(interval, NULL, 10), SHORTEST_PAUSE_NS);
+        interval_ns = SW_MAX(strtoull(interval, NULL, 10), SWC_FIRST_BEAT_NS);
     kind = sw_program_kind();
     if (kind == SW_PROGRAM_LAUNCHER)
         set_state(OFF);
@@ -259,9 +258,9 @@ static void flush(enum swc_flush how, bool by_its_kind)
         if (how != SWC_FLUSH_UNWRITTEN)
             __atomic_store_n(&write_due_ns, begun_ns + interval_ns, __ATOMIC_RELAXED);
     }
-    /* The longest pause leaves the turn to the flusher's thread, if that runs. */
+    /* Flushes come sooner in a young process. The longest pause leaves the turn to the flusher's thread, if that runs. */
     uint64_t now = swc_clock_ns(CLOCK_MONOTONIC), longest_ns = swc_process_beat_ns() * 6 / 5;
-    uint64_t pause_ns = SW_MIN(SW_MAX(now - started_ns, SHORTEST_PAUSE_NS), longest_ns);
+    uint64_t pause_ns = SW_MIN(SW_MAX(now - started_ns, SWC_FIRST_BEAT_NS), longest_ns);
     __atomic_store_n(&flush_due_ns, now + pause_ns, __ATOMIC_RELAXED);
 }
 
@@ -269,9 +268,12 @@ void swc_process_flush(void) { flush(SWC_FLUSH_HEARTBEAT, true); }
 
 bool swc_process_secure_file(void)
 {
-    if (is_recording() && !swc_outfile_exists())
-        swc_process_flush();
-    return is_recording() && swc_outfile_exists();
+    if (!is_recording())
+        return false;
+    SWC_LOCKED;
+    if (!swc_outfile_exists() && is_kept(true))
+        swc_output_flush(SWC_FLUSH_PLAIN);
+    return swc_outfile_exists();
 }
 
 uint64_t swc_process_beat_ns(void) { return SW_MIN(interval_ns, SWC_NS_PER_SECOND); }

@@ -13,14 +13,19 @@ import pytest
 
 from harness import BUILD, ROOT, run, stallwatch
 from mpi import compile_with
+from traces import summary
 
 # A task's path says where it ran, a flush comes when it must, and samples and counters follow the clock.
 STEADY = re.compile(r"^  \d+ (?:enter (?!\"TRACE BUFFER FLUSH)(.*?)(?: \w+=\S+)*$|"
                     r"(send|recv|coll_|rma_|io|mark|fork|team_|thread_|task_[ce])(\w*))", re.MULTILINE)
 REQUEST = re.compile(r"\b(malloc|calloc|realloc|reallocarray|aligned_alloc|posix_memalign|strn?dup|v?asprintf|realpath|"
                      r"mmap|mremap|dlopen|on_exit|at_quick_exit|pthread_atfork|pthread_key_create|pthread_setspecific|"
-                     r"pthread_create|mkdir|fopen|swc_pages_new|swc_arena_take|swc_file_open|cs_open|cs_malloc)\(|"
+                     r"pthread_create|mkdir|fopen|swc_pages_new|swc_arena_take|swc_map_set|"
+                     r"swc_file_open|cs_open|cs_malloc)\(|"
                      r"SYS_(mmap|openat|write|symlinkat|timer_create|perf_event_open)\b|F_DUPFD_CLOEXEC")
+FILE_REQUESTS = {"openat", "dup", "write", "symlinkat", "mkdir"}
+# These libraries would take the calls of mmap for themselves.
+UNHOOKED = {"OMPI_MCA_memory": "^patcher", "UCX_MEM_EVENTS": "no", "UCX_MEM_MMAP_HOOK_MODE": "none"}
 
 
 def refusing():
@@ -35,6 +40,7 @@ class Outcome:
     output: tuple  # what the program gave: status, stdout and stderr
     warnings: list  # of `record`
     text: str  # of the trace; empty if it has no process
+    partial: bool
     log: list
 
     @property
@@ -51,10 +57,11 @@ class Workload:
     command: list
     flags: list = field(default_factory=list)
     environment: dict = field(default_factory=dict)
+    refused: set = field(default_factory=set)  # the points, also those that a lasting failure came to
 
     def record(self, analyzes=False, **settings):
         folder = Path(tempfile.mkdtemp(dir=".")).resolve()
-        environment = {**os.environ, **self.environment, "REFUSE_LOG": str(folder / "log"), **settings}
+        environment = {**os.environ, **UNHOOKED, **self.environment, "REFUSE_LOG": str(folder / "log"), **settings}
         (folder / "log").touch()
         # The small recorder leaves addresses as they are, which takes a fraction of the time.
         done = run(BUILD / "bin" / "stallwatch-record", "-o", "run.sw", *self.flags, "--", *self.command, cwd=folder,
@@ -63,20 +70,21 @@ class Workload:
         warnings = [line for line in lines if line.startswith("stallwatch: ")]
         shown = stallwatch("convert", "run.sw", "-", cwd=folder, status=None)
         assert shown.returncode == 0 or warnings, shown.stderr
-        if analyzes and "partial=yes" in shown.stdout and STEADY.search(shown.stdout):
+        partial = "partial=yes" in shown.stdout or bool(shown.stdout) and summary("run.sw", cwd=folder)["partial"]
+        if analyzes and partial and STEADY.search(shown.stdout):
             report = stallwatch("analyze", "run.sw", "-o", "run.cube", "--format", "json", cwd=folder).stdout
             assert json.loads(report)["run"]["partial"]
         outcome = Outcome((done.returncode, done.stdout, [line for line in lines if line not in warnings]), warnings,
-                          shown.stdout, (folder / "log").read_text().splitlines())
+                          shown.stdout, partial, (folder / "log").read_text().splitlines())
         shutil.rmtree(folder)
         return outcome
 
     def survey(self):
         """Records it without failures, and returns how often it came to each point."""
-        done = run(*self.command, env={**os.environ, **self.environment}, status=None)
+        done = run(*self.command, env={**os.environ, **UNHOOKED, **self.environment}, status=None)
         self.clean = self.record()
         assert self.clean.output == (done.returncode, done.stdout, done.stderr.splitlines())
-        assert done.returncode in (0, 7) and done.stdout and self.clean.text
+        assert done.returncode in (0, 7) and done.stdout and self.clean.text and not self.clean.partial
         return Counter(self.clean.log)
 
     def refuse(self, point, nth, lasting, analyzes):
@@ -85,9 +93,10 @@ class Workload:
         assert outcome.output == self.clean.output, outcome.output
         warnings = [line for line in outcome.warnings if line not in self.clean.warnings]
         assert len(warnings) <= 1 or lasting, warnings
+        self.refused.update(outcome.log)
         if not outcome.log:
             return None
-        if "partial=yes" in outcome.text:
+        if outcome.partial:
             assert "fact stopped" in outcome.text or lasting and point.split()[0] in FILE_REQUESTS
             return "partial"
         if outcome.calls == self.clean.calls:
@@ -110,9 +119,6 @@ class Workload:
         faults = [str(result) for result in results if isinstance(result, AssertionError)]
         assert not faults, "\n".join(faults)
         return {trial[0] for trial, result in zip(trials, results) if result}, Counter(results)
-
-
-FILE_REQUESTS = {"openat", "dup", "write", "symlinkat", "mkdir"}
 
 
 def lines_of(points):
@@ -145,5 +151,5 @@ def missed_sites(points):
     counts if a call of that function is on the stack."""
     lines = lines_of(points)
     reached = "\n".join((ROOT / file).read_text().splitlines()[number - 1] for file, number in lines)
-    return {f"{file} {function}" for (file, number), (function, text) in requests_in_source().items()
-            if (file, number) not in lines and not (re.match(r"return (\(\w+\))?\w+\(", text) and f"{function}(" in reached)}
+    return [f"{file} {function}" for (file, number), (function, text) in requests_in_source().items()
+            if (file, number) not in lines and not (re.match(r"return \w+\(", text) and f"{function}(" in reached)]

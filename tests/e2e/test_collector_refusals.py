@@ -1,12 +1,11 @@
 """Each request of the collector for memory, a file or a thread fails in turn, once and for good. The program's output
 and status never change, and a trace that lacks something says so."""
-import os
 import random
 from collections import Counter
 
 import pytest
 
-from harness import BUILD, run
+from harness import BUILD
 from mpi import MPICH, OPENMPI, compile_with, need
 from refusals import Workload, missed_sites, refusing, requests_in_source
 from traced import HOOKS, need_patching
@@ -27,11 +26,12 @@ def patched():
 
 def shmem():
     program = compile_with(need("oshcc"), "refusals/parallel.c", "-DSHMEM", *refusing())
-    return Workload([need("oshrun"), "-n", 2, program], ["--sample", 0], {"OMPI_MCA_memory": "^patcher"})
+    return Workload([need("oshrun"), "-n", 2, program], ["--sample", 0])
 
 
 def openmp(compiler):
-    return Workload(local("openmp", "-fopenmp", compiler=compiler), ["--sample", 0], {"OMP_WAIT_POLICY": "passive"})
+    return Workload(local("openmp", "-fopenmp", compiler=compiler), ["--sample", 0], 
+                    {"OMP_WAIT_POLICY": "passive", "OMP_TOOL_LIBRARIES": "libm.so.6"})
 
 
 WORKLOADS = {
@@ -39,6 +39,7 @@ WORKLOADS = {
     "limits": lambda: Workload(ELSEWHERE + local("serial"), ["--sample", 0, "--max-size", "1M", "--flush-interval", 9]),
     "sampling": lambda: Workload(local("sampled"), ["--sample", 5000, "--counters", "page-faults,PAPI_L2_TCM", "--io"]),
     "pthread": lambda: Workload(local("threads"), ["--sample", 0]),
+    "crowd": lambda: Workload(local("crowd"), ["--sample", 0]),
     "gomp": lambda: openmp("gcc"),
     "ompt": lambda: openmp("clang"),
     "patched": patched,
@@ -47,14 +48,22 @@ WORKLOADS = {
     "ranks": lambda: Workload(OPENMPI.command(2, OPENMPI.build("refusals/parallel.c", *refusing())), ["--sample", 0]),
     "shmem": shmem,
 }
-LAUNCHED = {"ranks": 4, "shmem": 99}  # how many of their own points are tried, since each run takes long
+MOST_POINTS = {"ranks": 4}  # its runs take long, and its adapter has the sources of that of "mpi"
 
 # The requests that no workload brings about.
-OUT_OF_REACH = {
-}
+OUT_OF_REACH = [
+    # These only replace or remove an entry, which takes no memory.
+    "collector/mpi/requests.c finish", "collector/mpi/requests.c swm_message_take",
+    "collector/pthread/threads.c number_of",
+    # The second attempt, after the first has failed and the request between them has not.
+    "collector/shim/bind.c open_adapter",
+    # The ways to a runtime that a plugin has loaded, or to the 17th; docs/recording.md states the limit.
+    "collector/shim/bind.c find_library", "collector/shmem/library.c sws_library_find",
+    "collector/openmp/runtimes.c find_named", "collector/openmp/runtimes.c bind_runtime",
+]
 
 
-@pytest.mark.parametrize("name", ["serial", "sampling", "pthread", "gomp", "mpi"])
+@pytest.mark.parametrize("name", ["serial", "sampling", "pthread", "gomp", "patched", "mpi"])
 def test_some_requests_of_each_kind_fail(name):
     workload = WORKLOADS[name]()
     points = sorted(workload.survey())
@@ -68,21 +77,21 @@ def test_some_requests_of_each_kind_fail(name):
 
 @pytest.mark.long
 def test_every_request_fails_once_and_for_good(capsys):
-    failed, results = set(), Counter()
-    for name in os.environ.get("WORKLOADS", " ".join(WORKLOADS)).split():
-        workload = WORKLOADS[name]()
+    failed, refused, results = set(), set(), Counter()
+    for name, build in WORKLOADS.items():
+        workload = build()
         counts = workload.survey()
         fresh = sorted(set(counts) - failed)
-        fresh = random.Random(name).sample(fresh, min(len(fresh), LAUNCHED.get(name, len(fresh))))
+        fresh = random.Random(name).sample(fresh, min(len(fresh), MOST_POINTS.get(name, len(fresh))))
         trials = [(point, 1, lasting) for point in fresh for lasting in (False, True)]
         # A later request finds other state, and so does a known one in another kind of program.
         trials += [(point, counts[point] // 2 + 1, False) for point in fresh if counts[point] > 2]
         trials += [(point, 1, True) for point in random.Random(name).sample(sorted(failed & set(counts)), 6 * bool(failed))]
         points, outcomes = workload.sweep(trials, analyzes=True)
-        print(name, len(counts), len(trials), outcomes)
         failed |= points
+        refused |= workload.refused
         results += outcomes
-    missed = missed_sites(failed)
+    missed = missed_sites(refused)
     with capsys.disabled():
-        print(f"\n{len(requests_in_source())} sites in the source, {len(failed)} points, results {dict(results)}")
-    assert missed <= set(OUT_OF_REACH)
+        print(f"\n{len(requests_in_source())} sites, {len(missed)} out of reach; {len(failed)} points: {dict(results)}")
+    assert sorted(missed) == sorted(OUT_OF_REACH)

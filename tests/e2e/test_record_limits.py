@@ -129,6 +129,7 @@ def test_with_a_long_flush_interval_a_busy_program_writes_in_large_pieces():
     assert size_of() > 5e6 and counts[0] > 50 and counts[1] <= 4
 
 
+@pytest.mark.long
 def test_a_long_flush_interval_delays_neither_the_duration_nor_a_fatal_signal():
     done = stallwatch("record", "-o", "run.sw", "--flush-interval", 60, "timeout", "0.5", serial(), "tick_asleep", 20,
                       status=124)
@@ -180,10 +181,11 @@ def test_sigkill_loses_at_most_two_seconds():
 
 
 @pytest.mark.long
+@timed
 def test_sigkill_at_200_random_moments_loses_at_most_two_seconds(capsys):
-    lost = kill_at_random(200, 25, 5)
+    lost = kill_at_random(200, 40, 5)
     with capsys.disabled():
-        print(f"\nthe most that was lost: {max(lost):.2f} s; traces that open: {len(list(Path().glob('*.sw')))}")
+        print(f"\nthe most that was lost: {max(lost):.2f} s; {len(list(Path().glob('*.sw/*.swp')))} runs left a file")
 
 
 @pytest.mark.long
@@ -225,6 +227,7 @@ def test_a_file_size_limit_ends_neither_the_program_nor_record(blocks, flags):
         expect_stopped(done, "Recording stopped at the file size limit ('ulimit -f').", "file-size-limit")
 
 
+@pytest.mark.long
 def test_a_warning_into_a_closed_pipe_ends_neither_the_program_nor_record():
     reading, writing = os.pipe()
     os.close(reading)

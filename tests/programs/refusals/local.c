@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
+#include <signal.h>
 #include <stallwatch/annotate.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,8 +36,16 @@ static void serial(void)
     finish();
 }
 
+static void *wait_for_ever(void *unused)
+{
+    for (sum++;;)
+        pause();
+    return unused;
+}
+
 static void sampled(void)
 {
+    pthread_t blocked;
     burn(30);
     int file = open("own.txt", O_RDWR | O_CREAT | O_TRUNC, 0666);
     CHECK(file == 3 && write(file, "text", 4) == 4 && close(file) == 0);
@@ -45,7 +53,9 @@ static void sampled(void)
     pid_t child = fork();
     if (child == 0)
         _exit(0);
-    CHECK(waitpid(child, NULL, 0) == child);
+    CHECK(waitpid(child, NULL, 0) == child && pthread_create(&blocked, NULL, wait_for_ever, NULL) == 0);
+    while (!sum) {
+    }
     finish();
 }
 
@@ -83,6 +93,38 @@ static void threads(void)
         CHECK(pthread_join(handles[i], NULL) == 0);
     CHECK(pthread_create(&handles[0], NULL, finish_last, (void *)pthread_self()) == 0);
     pthread_exit(NULL);
+}
+
+static int gate[2];
+
+static void wait_at_gate(int number) { CHECK(read(gate[0], &number, 1) == 0); }
+
+static void *count(void *unused)
+{
+    sum++;
+    return unused;
+}
+
+/* Many threads are about to begin at once, since a signal that waits for each holds it up. */
+static void crowd(void)
+{
+    enum { THREADS = 70 };
+    pthread_t handles[THREADS];
+    pthread_attr_t attributes;
+    sigset_t none, own;
+    sigemptyset(&none);
+    own = none;
+    sigaddset(&own, SIGRTMIN);
+    pthread_sigmask(SIG_BLOCK, &own, NULL);
+    signal(SIGRTMIN, wait_at_gate);
+    pthread_attr_init(&attributes);
+    CHECK(pipe(gate) == 0 && pthread_attr_setsigmask_np(&attributes, &none) == 0);
+    for (int i = 0; i < THREADS; i++)
+        CHECK(kill(getpid(), SIGRTMIN) == 0 && pthread_create(&handles[i], &attributes, count, NULL) == 0);
+    close(gate[1]);
+    for (int i = 0; i < THREADS; i++)
+        CHECK(pthread_join(handles[i], NULL) == 0);
+    finish();
 }
 
 #ifdef _OPENMP
@@ -137,4 +179,4 @@ static void functions(void)
     finish();
 }
 
-PLAIN_MAIN(S(serial), S(sampled), S(threads), {"openmp", openmp}, S(functions))
+PLAIN_MAIN(S(serial), S(sampled), S(threads), S(crowd), {"openmp", openmp}, S(functions))

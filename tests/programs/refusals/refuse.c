@@ -3,7 +3,7 @@
  *
  * A point is a function and the collector's innermost frames at its call, such as "mmap collector.so+1f0 ...".
  * Without REFUSE_AT, each request adds its point to the file REFUSE_LOG. With it, request number REFUSE_NTH at that
- * point fails and is logged; with REFUSE_LASTING, so do all later requests of its kind. */
+ * point fails; with REFUSE_LASTING, so do all later requests of its kind. Only those are logged then. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -74,19 +74,17 @@ static bool refuses(enum kind kind, const char *function)
     static _Atomic long seen;
     const char *chosen = getenv("REFUSE_AT"), *nth = getenv("REFUSE_NTH");
     bool lasts = getenv("REFUSE_LASTING");
-    if (lasting != kind) {
-        int error = errno;
-        struct point point = {.frames = 0};
-        point.length = snprintf(point.text, POINT_SIZE, "%s", function);
-        _Unwind_Backtrace(add_frame, &point);
-        bool is_due = chosen && nth && strcmp(chosen, point.text) == 0 && ++seen == strtol(nth, NULL, 10);
-        if (is_due || !chosen)
-            log_point(&point);
-        errno = error;
-        if (!is_due)
-            return false;
-        lasting = lasts ? kind : 0;
-    }
+    int error = errno;
+    struct point point = {.frames = 0};
+    point.length = snprintf(point.text, POINT_SIZE, "%s", function);
+    _Unwind_Backtrace(add_frame, &point);
+    bool fails = lasting == kind || (chosen && nth && strcmp(chosen, point.text) == 0 && ++seen == strtol(nth, NULL, 10));
+    if (fails || !chosen)
+        log_point(&point);
+    errno = error;
+    if (!fails)
+        return false;
+    lasting = lasts ? kind : 0;
     bool opens = strcmp(function, "openat") == 0 || strcmp(function, "dup") == 0;
     errno = kind == MEMORY ? ENOMEM : kind != FILES ? EAGAIN : lasts ? EDQUOT : opens ? EMFILE : ENOSPC;
     return true;
