@@ -328,7 +328,8 @@ int sw_writer_end_thread(struct sw_writer *writer, uint32_t id)
         *thread = (struct thread){id, .chunk.last_time = thread->chunk.last_time};
         if (writer->guard) {
             writer->threads.size -= sizeof *thread;
-            memmove(thread, thread + 1, (thread_count(writer) - (size_t)(thread - threads_of(writer))) * sizeof *thread);
+            memmove(thread, thread + 1,
+                    (thread_count(writer) - (size_t)(thread - threads_of(writer))) * sizeof *thread);
         }
     }
     return writer->error;

@@ -44,8 +44,9 @@ static void warn_of_growth(const char *directory, double bytes_a_second)
     struct statvfs disk;
     double free_bytes = statvfs(directory, &disk) == 0 ? (double)disk.f_bavail * (double)disk.f_frsize : 0;
     SW_AUTOFREE char *room = free_bytes > 0 ? sw_format(", and its disk has %.1f GB free", free_bytes / 1e9) : NULL;
-    sw_cli_warn("%s: grows by %.0f GB an hour%s. Next time, bound it with --max-size or --duration, or trace fewer calls",
-                directory, bytes_a_second * 3600 / 1e9, room ?: "");
+    sw_cli_warn(
+        "%s: grows by %.0f GB an hour%s. Next time, bound it with --max-size or --duration, or trace fewer calls",
+        directory, bytes_a_second * 3600 / 1e9, room ?: "");
 }
 
 static void look(struct sw_lookout *lookout, uint64_t now_ns)

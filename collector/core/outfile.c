@@ -220,7 +220,8 @@ int swc_outfile_add(void *unused, const void *bytes, size_t size)
 void swc_outfile_abandon(const struct sw_def *defs, size_t count)
 {
     swc_outfile_write();
-    size_t skipped = blocks > 0, size = sw_epilogue(length, blocks, defs + skipped, count - skipped, (uint8_t *)pending);
+    size_t skipped = blocks > 0,
+           size = sw_epilogue(length, blocks, defs + skipped, count - skipped, (uint8_t *)pending);
     /* Others have used up the room for reasons, so the trace has one. */
     if (append(pending, size, SW_FOR_EPILOGUE) == SWC_AT_MAX_SIZE && !blocks)
         syscall(SYS_unlinkat, AT_FDCWD, trace.path, 0);

@@ -21,7 +21,8 @@ static bool is_over(void) { return end_ns() != UINT64_MAX && swc_clock_ns(CLOCK_
 
 void swc_fail(int error)
 {
-    if (!is_over() && __atomic_compare_exchange_n(&failure, &(int){0}, error, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    if (!is_over() &&
+        __atomic_compare_exchange_n(&failure, &(int){0}, error, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         __atomic_store_n(&until_ns, swc_clock_ns(CLOCK_MONOTONIC), __ATOMIC_RELEASE);
 }
 

@@ -258,7 +258,8 @@ static void flush(enum swc_flush how, bool by_its_kind)
         if (how != SWC_FLUSH_UNWRITTEN)
             __atomic_store_n(&write_due_ns, begun_ns + interval_ns, __ATOMIC_RELAXED);
     }
-    /* Flushes come sooner in a young process. The longest pause leaves the turn to the flusher's thread, if that runs. */
+    /* Flushes come sooner in a young process. The longest pause leaves the turn to the flusher's thread, if that runs.
+     */
     uint64_t now = swc_clock_ns(CLOCK_MONOTONIC), longest_ns = swc_process_beat_ns() * 6 / 5;
     uint64_t pause_ns = SW_MIN(SW_MAX(now - started_ns, SWC_FIRST_BEAT_NS), longest_ns);
     __atomic_store_n(&flush_due_ns, now + pause_ns, __ATOMIC_RELAXED);
@@ -311,7 +312,7 @@ void swc_process_end(void)
         if (is_kept(true)) {
             if (lacks_mpi && self.rank < 0)
                 swc_note("a launched program never called MPI_Init through a shared library, and was recorded "
-                                "as a serial one; an MPI that is linked statically cannot be traced");
+                         "as a serial one; an MPI that is linked statically cannot be traced");
             swc_stack_report();
             swc_recorders_close();
             swc_output_flush(SWC_FLUSH_COMPLETE);

@@ -1,5 +1,5 @@
-/* Shares out the bytes of --max-size among processes that send each other no messages. They append to one file, in which
- * each byte stands for a unit of the trace that someone has claimed. */
+/* Shares out the bytes of --max-size among processes that send each other no messages. They append to one file, in
+ * which each byte stands for a unit of the trace that someone has claimed. */
 #ifndef SW_LAUNCH_ALLOWANCE_H
 #define SW_LAUNCH_ALLOWANCE_H
 

@@ -147,9 +147,17 @@ int main(int argc, char **argv)
 #ifdef WITH_MPI
     MPI_Init(NULL, NULL);
 #endif
-    run_scenario((struct scenario[]){S(flood), S(flood_and_wait), S(trickle), S(tick_asleep), S(tick_busy),
-                                     S(tick_threaded), S(many_threads), S(change_root), S(change_user),
-                                     S(use_all_descriptors), {0}},
+    run_scenario((struct scenario[]){S(flood),
+                                     S(flood_and_wait),
+                                     S(trickle),
+                                     S(tick_asleep),
+                                     S(tick_busy),
+                                     S(tick_threaded),
+                                     S(many_threads),
+                                     S(change_root),
+                                     S(change_user),
+                                     S(use_all_descriptors),
+                                     {0}},
                  argv[1]);
 #ifdef WITH_MPI
     MPI_Finalize();

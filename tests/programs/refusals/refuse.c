@@ -78,7 +78,8 @@ static bool refuses(enum kind kind, const char *function)
     struct point point = {.frames = 0};
     point.length = snprintf(point.text, POINT_SIZE, "%s", function);
     _Unwind_Backtrace(add_frame, &point);
-    bool fails = lasting == kind || (chosen && nth && strcmp(chosen, point.text) == 0 && ++seen == strtol(nth, NULL, 10));
+    bool fails =
+        lasting == kind || (chosen && nth && strcmp(chosen, point.text) == 0 && ++seen == strtol(nth, NULL, 10));
     if (fails || !chosen)
         log_point(&point);
     errno = error;
@@ -139,8 +140,9 @@ int asprintf(char **out, const char *format, ...)
 /* The program's threads are started through the collector too. Only the collector's own has its handle there. */
 int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*run)(void *), void *data)
 {
-    return collector_at(handle) && refuses(THREADS, "pthread_create") ? EAGAIN
-                                                                      : REAL(pthread_create)(handle, attributes, run, data);
+    return collector_at(handle) && refuses(THREADS, "pthread_create")
+               ? EAGAIN
+               : REAL(pthread_create)(handle, attributes, run, data);
 }
 
 static const char *request_of(long number, long command, enum kind *kind)
