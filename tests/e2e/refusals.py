@@ -89,7 +89,8 @@ class Workload:
 
     def refuse(self, point, nth, lasting, analyzes):
         """What became of the trace; None if this run did not come to the point."""
-        outcome = self.record(analyzes, REFUSE_AT=point, REFUSE_NTH=str(nth), **{"REFUSE_LASTING": "1"} if lasting else {})
+        settings = {"REFUSE_AT": point, "REFUSE_NTH": str(nth), **({"REFUSE_LASTING": "1"} if lasting else {})}
+        outcome = self.record(analyzes, **settings)
         assert outcome.output == self.clean.output, outcome.output
         warnings = [line for line in outcome.warnings if line not in self.clean.warnings]
         assert len(warnings) <= 1 or lasting, warnings
@@ -112,7 +113,7 @@ class Workload:
             try:
                 return self.refuse(*trial, analyzes)
             except Exception as error:
-                return AssertionError(f"{trial[0].split()[0]} {sorted(lines_of([trial[0]]))} {trial[1:]}: {str(error)[:600]}")
+                return AssertionError(f"{trial} at {sorted(lines_of([trial[0]]))}: {str(error)[:600]}")
 
         with ThreadPoolExecutor(2) as pool:
             results = list(pool.map(attempt, trials))

@@ -30,7 +30,7 @@ def shmem():
 
 
 def openmp(compiler):
-    return Workload(local("openmp", "-fopenmp", compiler=compiler), ["--sample", 0], 
+    return Workload(local("openmp", "-fopenmp", compiler=compiler), ["--sample", 0],
                     {"OMP_WAIT_POLICY": "passive", "OMP_TOOL_LIBRARIES": "libm.so.6"})
 
 
@@ -86,7 +86,8 @@ def test_every_request_fails_once_and_for_good(capsys):
         trials = [(point, 1, lasting) for point in fresh for lasting in (False, True)]
         # A later request finds other state, and so does a known one in another kind of program.
         trials += [(point, counts[point] // 2 + 1, False) for point in fresh if counts[point] > 2]
-        trials += [(point, 1, True) for point in random.Random(name).sample(sorted(failed & set(counts)), 6 * bool(failed))]
+        known = sorted(failed & set(counts))
+        trials += [(point, 1, True) for point in random.Random(name).sample(known, min(len(known), 6))]
         points, outcomes = workload.sweep(trials, analyzes=True)
         failed |= points
         refused |= workload.refused

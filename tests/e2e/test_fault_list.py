@@ -91,8 +91,8 @@ def covering(kind):
 
 
 def test_every_kind_has_its_tests():
-    for kind in (f"{letter}{number + 1}" for letter, count in dict(M=12, P=12, T=3, F=4).items() for number in range(count)):
-        assert covering(kind)
+    for letter, count in dict(M=12, P=12, T=3, F=4).items():
+        assert all(covering(f"{letter}{number + 1}") for number in range(count))
 
 
 def test_no_kind_is_missing_from_the_table():
@@ -103,8 +103,8 @@ def test_no_kind_is_missing_from_the_table():
 
 
 def test_either_mpi_is_recorded_in_one_run_whichever_launcher_starts_it():
-    launches = [OPENMPI.command(2, OPENMPI.build("messages.c"), "ring"), MPICH.command(2, MPICH.build("messages.c"), "ring"),
-                MPICH.command(1, OPENMPI.build("messages.c"), "ring")]
+    launches = [launcher.command(ranks, mpi.build("messages.c"), "ring")
+                for launcher, ranks, mpi in [(OPENMPI, 2, OPENMPI), (MPICH, 2, MPICH), (MPICH, 1, OPENMPI)]]
     done = stallwatch("record", "-o", "run.sw", "sh", "-ec", "\n".join(" ".join(map(str, words)) for words in launches))
     assert (done.stdout, done.stderr) == ("ring done\n" * 5, "")
     assert sum(recorded.messages(recorded.read()).values()) == 50
@@ -133,13 +133,15 @@ def test_each_child_that_keeps_the_environment_has_its_own_events():
     assert len({process.info["pid"] for process in (parent, *children)}) == 6
     for process in parent, *children:
         process.check()
-        assert (len(process.visits("usleep")), len(process.visits("nanosleep"))) == ((6, 0) if process is parent else (0, 1))
+        sleeps = len(process.visits("usleep")), len(process.visits("nanosleep"))
+        assert sleeps == ((6, 0) if process is parent else (0, 1))
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("scenario, flags", [("deep", ["--function-depth", 200000]), ("paths", [])])
 def test_deep_and_wide_call_trees_pass_through_every_reader(scenario, flags):
-    traced.record(traced.build("gcc", "calls.c", traced.HOOKS), scenario, flags=["--functions", "--no-throttle", *flags])
+    program = traced.build("gcc", "calls.c", traced.HOOKS)
+    traced.record(program, scenario, flags=["--functions", "--no-throttle", *flags])
     stallwatch("analyze", "run.sw", "-o", "run.cubex")
     stallwatch("view", "run.cubex", "-o", "run.html")
     stallwatch("convert", "run.sw", "run.folded")
@@ -150,13 +152,14 @@ def test_deep_and_wide_call_trees_pass_through_every_reader(scenario, flags):
 def test_a_moved_trace_keeps_names_and_lines_without_the_binary():
     os.mkdir("there")
     shutil.copy(compile_with("cc", "children.c"), "there/app")
-    run("sh", "-ec", "objcopy --only-keep-debug app app.debug; objcopy -S --add-gnu-debuglink=app.debug app", cwd="there")
+    run("objcopy", "--only-keep-debug", "app", "app.debug", cwd="there")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app", cwd="there")
     stallwatch("record", "-o", "run.sw", "./app", cwd="there")
     shutil.move("there/run.sw", "moved.sw")
     shutil.rmtree("there")
     assert any(path.endswith("have_children/expect_child/usleep") for path in analyze("moved.sw").paths.values())
-    source = (ROOT / "tests/programs/children.c").read_text().splitlines()
-    assert re.search(rf'<cnode [^>]*line="{source.index("    usleep(1);") + 1}"[^>]*children.c', Path("out.cube").read_text())
+    line = (ROOT / "tests/programs/children.c").read_text().splitlines().index("    usleep(1);") + 1
+    assert re.search(rf'<cnode [^>]*line="{line}"[^>]*children.c', Path("out.cube").read_text())
 
 
 @pytest.mark.long

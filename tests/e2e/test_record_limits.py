@@ -55,7 +55,8 @@ def expect_stopped(done, sentence, word):
 @pytest.mark.parametrize("where", ["alone", "around", "inside"])
 def test_max_size_caps_the_whole_trace_and_the_result_says_why_it_is_partial(where):
     ranks, record = 1 if where == "alone" else 4, [STALLWATCH, "record", "-o", "run.sw", "--max-size", "2MB", "--"]
-    command = {"alone": lambda: [*record, serial()], "around": lambda: [*record, *OPENMPI.command(4, parallel(OPENMPI))],
+    command = {"alone": lambda: [*record, serial()],
+               "around": lambda: [*record, *OPENMPI.command(4, parallel(OPENMPI))],
                "inside": lambda: OPENMPI.command(4, *record, parallel(OPENMPI))}[where]()
     done = run(*command, "flood", 300_000 // ranks)
     assert done.stdout == "done\n" * ranks and 1.6e6 < size_of() <= 2e6
@@ -100,7 +101,8 @@ def test_a_fast_growing_trace_draws_one_warning_while_the_program_runs(inside):
 
 def count_writes(trace, flags, program):
     log = Path(f"{trace}.log").resolve()
-    done = stallwatch("record", "-o", trace, *flags, program, "trickle", 3300, env={**os.environ, "REFUSE_LOG": str(log)})
+    done = stallwatch("record", "-o", trace, *flags, program, "trickle", 3300,
+                      env={**os.environ, "REFUSE_LOG": str(log)})
     assert done.stderr == "" and not analyze(trace, output=f"{trace}.cube").run["partial"]
     return sum(line.startswith("write ") for line in log.read_text().splitlines())
 
@@ -134,8 +136,8 @@ def test_a_long_flush_interval_delays_neither_the_duration_nor_a_fatal_signal():
     done = stallwatch("record", "-o", "run.sw", "--flush-interval", 60, "timeout", "0.5", serial(), "tick_asleep", 20,
                       status=124)
     assert len(recorded.read()[0].of("mark")) >= len(done.stdout.splitlines()) > 0
-    stallwatch("record", "-fo", "run.sw", "--flush-interval", 60, "--duration", "0.2", "timeout", "--signal=KILL", "1.5",
-               serial(), "tick_asleep", 20, status=None)
+    stallwatch("record", "-fo", "run.sw", "--flush-interval", 60, "--duration", "0.2", "timeout", "--signal=KILL",
+               "1.5", serial(), "tick_asleep", 20, status=None)
     assert "partial" not in recorded.read()[0].info
 
 
