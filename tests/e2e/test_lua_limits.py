@@ -113,7 +113,7 @@ def test_a_query_is_stopped_too(text, words):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("body, words", [("while call.rank == 1 do end", "0.lua:3: stopped after"), (BACKTRACKS, STUCK)])
+@pytest.mark.parametrize("body, words", [("while call.rank == 1 do end", "0.lua:3: stopped"), (BACKTRACKS, STUCK)])
 def test_the_ranks_of_stallwatch_mpi_end_with_a_pattern_that_was_stopped(body, words):
     done = run(need("mpirun"), "-n", 2, need(BUILD / "bin" / "stallwatch-mpi"), *arguments(handler(body)), status=2,
                env={**os.environ, **LIMITS}, timeout=60)

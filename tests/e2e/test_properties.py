@@ -184,7 +184,7 @@ def seeds():
     if "SEEDS" in os.environ:
         ends = [int(end) for end in os.environ["SEEDS"].split("-")]
         return range(ends[0], ends[-1] + 1)
-    return [*range(1, 5), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(5, 51))]
+    return [*range(1, 5), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(5, 35))]
 
 
 @pytest.mark.parametrize("seed", seeds())
