@@ -91,11 +91,12 @@ def test_bad_limits_get_one_line():
 def test_a_fast_growing_trace_draws_one_warning_while_the_program_runs(inside):
     command = [STALLWATCH, "record", "-o", "run.sw", serial(), "flood_and_wait", 6_000_000 // (1 + inside)]
     command = MPICH.command(2, *command) if inside else command
-    with subprocess.Popen(["timeout", "60", *map(str, command)], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+    with subprocess.Popen(["timeout", "60", *map(str, command)], stdout=subprocess.DEVNULL,
                           stderr=subprocess.PIPE, text=True) as process:
         warning = process.stderr.readline()
         assert process.poll() is None and re.search(r"run.sw: grows by \d+ GB an hour.*--max-size", warning)
-        rest = process.communicate("\n")[1]
+        Path("go").touch()
+        rest = process.stderr.read()
     assert process.returncode == 0 and "grows" not in rest
 
 
@@ -199,6 +200,7 @@ def test_sigkill_loses_at_most_the_flush_interval_and_a_second(scenario):
     assert 1.5 < max(lost) <= 4
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_with_the_threads_that_have_ended():
     assert int(stallwatch("record", "-o", "run.sw", "--sample", 0, serial(), "many_threads", 10_000).stdout) < 300
 
@@ -212,7 +214,7 @@ def test_a_program_may_shut_itself_in_at_once(scenario, flags):
     before = need_namespaces() if scenario == "change_root" else []
     done = stallwatch("record", "-o", "run.sw", *flags, "--", *before, serial(), scenario, 20_000)
     assert (done.stdout, done.stderr) == ("done\n", "")
-    assert marks() == 20_000 and any("shut_in/nanosleep" in path for path in analyze("run.sw").paths.values())
+    assert marks() == 20_000 and any("shut_in/work/nanosleep" in path for path in analyze("run.sw").paths.values())
 
 
 def test_a_program_that_leaves_no_descriptor_gets_the_true_reason():

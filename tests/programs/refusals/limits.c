@@ -43,12 +43,12 @@ static void flood(void)
     puts("done");
 }
 
-/* It goes on until its input ends. */
+/* It goes on until there is a file "go". */
 static void flood_and_wait(void)
 {
     flood();
-    fflush(stdout);
-    getchar();
+    while (access("go", F_OK) != 0)
+        work(20);
 }
 
 /* For `amount` milliseconds. */
