@@ -14,7 +14,7 @@ $(DECLARATIONS): analyzer/script/desk.h analyzer/replay/situations.h
 	$(CC) -E -P -DSW_FOR_LUA -Ianalyzer $< -o $@
 $(BUILD)/obj/analyzer/script/state.o: $(DECLARATIONS) $(wildcard analyzer/script/*.lua)
 
-$(BUILD)/obj/analyzer/query/query.o: analyzer/script/sandbox.lua analyzer/query/objects.lua
+$(BUILD)/obj/analyzer/query/query.o: analyzer/query/objects.lua
 
 # A link, so that a pattern added to the source tree needs no make.
 PATTERNS := $(BUILD)/share/stallwatch/patterns
