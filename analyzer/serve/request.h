@@ -22,6 +22,9 @@ struct sw_request {
     struct sw_stream_source source;
 };
 
+/* Hands a request that was let in to the handler of its route. Only in a build with the server. */
+struct sw_error *sw_server_dispatch(struct sw_server *server, const char *method, const char *path,
+                                    struct sw_request *request);
 /* Replaces any reply with the error, and frees that. */
 void sw_reply_error(struct sw_request *request, struct sw_error *error);
 void sw_request_destroy(struct sw_request *request);

@@ -112,8 +112,8 @@ static const char *match(const struct sw_route *route, const char *path)
     return !strncmp(route->path, path, fixed) && !route->path[fixed] == !path[fixed] ? path + fixed : NULL;
 }
 
-static struct sw_error *dispatch(struct sw_server *server, const char *method, const char *path,
-                                 struct sw_request *request)
+struct sw_error *sw_server_dispatch(struct sw_server *server, const char *method, const char *path,
+                                    struct sw_request *request)
 {
     bool known = false;
     for (struct table *table = server->tables; table; table = table->next)
@@ -180,7 +180,7 @@ static verdict on_request(void *context, struct MHD_Connection *connection, cons
         return error ? respond(server, connection, request, error) : MHD_YES;
     }
     if (!*part_size)
-        return respond(server, connection, request, dispatch(server, method, path, request));
+        return respond(server, connection, request, sw_server_dispatch(server, method, path, request));
     size_t size = request->body.count + *part_size;
     if (size > SW_SERVER_BODY_MAX) /* it gave no length, and no answer can be sent in the middle of it */
         return MHD_NO;
