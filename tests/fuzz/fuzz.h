@@ -40,6 +40,10 @@ void fuzz_require(bool holds, const char *claim);
 /* use.c. Replays, searches, converts and analyzes a trace directory; the higher the odds, the more rarely. */
 void fuzz_use_trace(const char *path, unsigned odds);
 
+/* measure.c. Takes the text as the -m of `watch`. */
+struct sw_live;
+void fuzz_measure(struct sw_live *live, const char *trace, const char *text);
+
 /* mutate.c. Mutators that mostly keep the syntax, so that inputs get past it. They return the new size. */
 size_t fuzz_mutate_text(uint8_t *data, size_t size, size_t room, unsigned seed);
 size_t fuzz_mutate_json(uint8_t *data, size_t size, size_t room, unsigned seed);

@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 #include "cli/subject.h"
 #include "fuzz.h"
-#include "live/definition.h"
 #include "live/routes.h"
 #include "serve/door.h"
 #include "serve/request.h"
@@ -91,21 +90,6 @@ static void send_request(char *line)
     sw_request_destroy(request);
 }
 
-static void measure(const char *text)
-{
-    json_t *object;
-    uint32_t id = 0;
-    struct sw_error *error = sw_definition_split(text, &object) ?: sw_live_define(site.live, object, &id);
-    if (!error) {
-        json_decref(sw_live_measurement(site.live, id, &(struct sw_live_detail){.parts = true}));
-        sw_live_delete(site.live, id);
-    }
-    if (!error && fuzz_sometimes(50))
-        FUZZ_RUN("watch", TRACE, "--once", "--by-process", "--format", "csv", "-m", text);
-    sw_error_free(error);
-    json_decref(object);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fuzz_begin(data, size);
@@ -117,7 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (unsigned i = 0; i < MOST_REQUESTS && fuzz_split(&rest, "\n", &line); i++) {
         SW_AUTOFREE char *text = sw_format("%.*s", (int)line.size, (const char *)line.at);
         if (strncmp(text, "-m ", 3) == 0)
-            measure(text + 3);
+            fuzz_measure(site.live, TRACE, text + 3);
         else
             send_request(text);
     }
