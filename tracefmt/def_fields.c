@@ -1,5 +1,7 @@
 #include "def_fields.h"
 
+#include "bounds.h"
+
 // clang-format off
 #define F(kind, type, name) {SW_FIELD_##type, offsetof(struct sw_##kind##_def, name)}
 #define LAYOUT(kind, ...) {sizeof(struct sw_##kind##_def), {__VA_ARGS__}}
@@ -42,9 +44,10 @@ static void put_group(struct sw_buffer *buffer, const struct sw_group_def *group
     }
 }
 
+/* A reader would refuse a longer one, and with it the whole trace. */
 static void put_text(struct sw_buffer *buffer, const char *text)
 {
-    size_t length = text ? strlen(text) : 0;
+    size_t length = text ? strnlen(text, SW_LONGEST_TEXT) : 0;
     sw_put_uint(buffer, length);
     sw_put_bytes(buffer, text, length);
 }

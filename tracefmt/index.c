@@ -14,6 +14,7 @@ struct scan {
     int descriptor;
     SW_VEC(uint8_t) bytes; /* of the current block, as far as read */
     struct sw_index *index;
+    bool has_defs; /* since it began */
 };
 
 bool sw_read_at(int descriptor, void *bytes, size_t size, uint64_t offset)
@@ -82,6 +83,17 @@ static void add_outcomes(struct scan *scan, const struct sw_block *block, uint64
     }
 }
 
+/* Codes and times are bounded by the number of events. The rest is unpacked for each chunk, and grows in memory, where
+ * each thread has one chunk at a time. */
+static bool pay_for_state(struct scan *scan, struct sw_thread_index *index, const struct sw_block *block)
+{
+    enum { COLUMN_BYTES = sizeof(uint16_t) + sizeof(uint64_t), GROWTH = 16 };
+    uint32_t state = block->raw_size - SW_MIN(block->raw_size, COLUMN_BYTES * block->count);
+    uint64_t more = state - SW_MIN(state, index->largest_state);
+    index->largest_state += (uint32_t)more;
+    return sw_shared_spend(scan->shared, state + GROWTH * more);
+}
+
 static bool add_chunk(struct scan *scan, const struct sw_block *block, uint64_t offset)
 {
     if (block->count > SW_MAX_CHUNK_EVENTS || block->first_time > block->last_time || block->last_time > INT64_MAX)
@@ -90,6 +102,8 @@ static bool add_chunk(struct scan *scan, const struct sw_block *block, uint64_t 
     SW_EXTEND(scan->index->threads, number + 1);
     struct sw_thread_index *index = &scan->index->threads.at[number];
     if (block->count && index->chunks.count && block->first_time < index->chunks.at[index->chunks.count - 1].last_time)
+        return false;
+    if (!pay_for_state(scan, index, block))
         return false;
     index->thread.id = block->thread;
     index->thread.last_time = SW_MAX(index->thread.last_time, block->last_time);
@@ -112,8 +126,9 @@ static bool add_chunk(struct scan *scan, const struct sw_block *block, uint64_t 
 static bool add_block(struct scan *scan, const struct sw_block *block, uint64_t offset)
 {
     struct sw_cursor records;
+    scan->has_defs |= block->type == SW_BLOCK_DEFS;
     if (block->type == SW_BLOCK_DEFS)
-        return fetch(scan, offset, sw_block_size(block)) &&
+        return sw_shared_spend(scan->shared, block->raw_size) && fetch(scan, offset, sw_block_size(block)) &&
                sw_decoder_inflate(scan->shared->decoder, block, scan->bytes.at, &records) &&
                sw_process_add_defs(scan->process, &records, scan->shared);
     return block->type != SW_BLOCK_EVENTS || add_chunk(scan, block, offset);
@@ -127,7 +142,7 @@ static void scan_blocks(struct scan *scan)
     /* A network file system may show a later write before an earlier one, so a new hole gets a second look. */
     bool patient = index->sequence > 0 && index->doubted != index->end;
     index->doubted = 0;
-    for (uint64_t offset = index->end; find_header(scan, &offset, &block); offset = index->end) {
+    for (uint64_t offset = index->end; !scan->shared->excess && find_header(scan, &offset, &block); offset = index->end) {
         if (patient && offset != index->end) {
             index->doubted = index->end;
             break;
@@ -191,6 +206,19 @@ static void publish(struct scan *scan)
         process->info.def = *def;
 }
 
+static struct sw_error *check_limits(struct scan *scan, const char *path)
+{
+    const struct sw_process *process = scan->process;
+    if (scan->has_defs && !sw_process_is_shallow(process))
+        sw_shared_refuse(scan->shared, SW_TOO_DEEP);
+    uint64_t latest = process->heartbeat, rate = process->info.def.ticks_per_second;
+    SW_EACH (thread, process->threads)
+        latest = SW_MAX(latest, thread->last_time);
+    if (rate && latest / rate > SW_LATEST_SECOND)
+        sw_shared_refuse(scan->shared, SW_TOO_LATE);
+    return scan->shared->excess ? sw_error_new("%s: %s", path, scan->shared->excess) : NULL;
+}
+
 /* Leaves the index's `end` at 0 if the header is not all there. */
 static struct sw_error *check_file_header(struct scan *scan, const char *path)
 {
@@ -219,6 +247,7 @@ static struct sw_error *scan_file(struct scan *scan, const char *path)
     process->modified_s = status.st_mtime;
     if ((uint64_t)status.st_size == process->info.file_size && !scan->index->doubted)
         return NULL;
+    scan->shared->file_bytes += (uint64_t)status.st_size - process->info.file_size;
     process->info.file_size = (uint64_t)status.st_size;
     if (!scan->index->end)
         SW_TRY(check_file_header(scan, path));
@@ -226,7 +255,7 @@ static struct sw_error *scan_file(struct scan *scan, const char *path)
         scan_blocks(scan);
         publish(scan);
     }
-    return NULL;
+    return check_limits(scan, path);
 }
 
 struct sw_error *sw_process_extend(struct sw_process *process, struct sw_shared *shared)

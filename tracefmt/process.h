@@ -3,6 +3,7 @@
 #define SW_PROCESS_H
 
 #include "block.h"
+#include "bounds.h"
 #include "bytes.h"
 #include "stallwatch/reader.h"
 #include "util/intern.h"
@@ -12,7 +13,26 @@ struct sw_shared {
     struct sw_intern strings, group_codes;
     SW_VEC(struct sw_group_def) groups; /* by group code */
     struct sw_decoder *decoder;
+    struct sw_intern jobs;
+    SW_VEC(uint32_t) job_sizes;
+    uint64_t ranks;             /* of all jobs */
+    uint64_t file_bytes, spent; /* of sw_allowance() */
+    const char *excess;         /* the limit that the trace has passed, or NULL */
 };
+
+/* Both return false once a limit is passed. */
+static inline bool sw_shared_refuse(struct sw_shared *shared, const char *excess)
+{
+    shared->excess = shared->excess ?: excess;
+    return !shared->excess;
+}
+
+static inline bool sw_shared_spend(struct sw_shared *shared, uint64_t bytes)
+{
+    shared->spent += bytes;
+    bool within = shared->spent <= sw_allowance(shared->file_bytes);
+    return sw_shared_refuse(shared, within ? NULL : SW_TOO_MUCH);
+}
 
 struct sw_def_table {
     SW_VEC(char) items; /* by id, each as large as its kind's layout says */
@@ -31,6 +51,7 @@ struct sw_thread_index {
     struct sw_thread thread;
     SW_VEC(struct sw_chunk_info) chunks;
     uint32_t losses_seen;
+    uint32_t largest_state; /* in bytes, of what a chunk holds beside its columns */
     bool communicates;
 };
 
@@ -65,8 +86,11 @@ struct sw_error *sw_process_load(struct sw_process *process, const char *path, s
 struct sw_error *sw_process_extend(struct sw_process *process, struct sw_shared *shared);
 void sw_process_release(struct sw_process *process);
 
-/* Adds the records of a definitions block. False if it is malformed. */
+/* Adds the records of a definitions block. False if it is malformed, or passes a limit. */
 bool sw_process_add_defs(struct sw_process *process, struct sw_cursor *records, struct sw_shared *shared);
+
+/* Whether no call path is deeper than the limit. */
+bool sw_process_is_shallow(const struct sw_process *process);
 
 /* Checks and decompresses the payload of the block in `bytes`. The result lasts until the decoder's next use. */
 bool sw_decoder_inflate(struct sw_decoder *decoder, const struct sw_block *block, const uint8_t *bytes,

@@ -78,6 +78,7 @@ static void take_sketch(struct sw_trace *trace, const struct sw_trace_file *file
         return;
     }
     struct sw_process *process = processes[head.file] = SW_NEW(struct sw_process);
+    trace->shared.file_bytes += head.file_size;
     sw_process_add_defs(process, &(struct sw_cursor){defs, defs + head.defs_size}, &trace->shared);
     for (uint32_t i = 0; i < head.threads; i++)
         take_thread(process, in);
@@ -122,6 +123,8 @@ struct sw_error *sw_trace_open_together(const struct sw_trace_file *files, size_
     for (struct sw_cursor in = {sketches.bytes, sketches.bytes + sketches.size}; !error && sw_cursor_left(&in);)
         take_sketch(trace, files, processes, &in);
     sw_buffer_release(&sketches);
+    if (!error && trace->shared.excess) /* only all files together pass it */
+        error = sw_error_new("%s: %s", files->path, trace->shared.excess);
     for (size_t i = 0; i < count; i++)
         if (processes[i]) {
             processes[i]->reader = files[i].reader;

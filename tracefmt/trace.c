@@ -185,7 +185,8 @@ void sw_trace_close(struct sw_trace *trace)
     sw_intern_release(&trace->shared.group_codes);
     sw_intern_release(&trace->modules);
     sw_intern_release(&trace->addresses);
-    free(trace->shared.groups.at);
+    sw_intern_release(&trace->shared.jobs);
+    SW_FREE(trace->shared.groups.at, trace->shared.job_sizes.at);
     free(trace->processes.at);
     free(trace->unreadable.at);
     free(trace->ranges.at);

@@ -30,6 +30,7 @@ struct sw_usage_reader {
     struct sw_decoder *decoder;
     SW_VEC(uint8_t) bytes;
     size_t damage;
+    uint64_t stored, unpacked; /* bytes of the blocks so far */
     int64_t stop_ns;
 
     /* Of the current call. */
@@ -178,13 +179,18 @@ static bool find_header(struct sw_usage_reader *reader, uint64_t *offset, struct
     return false;
 }
 
-static void read_blocks(struct sw_usage_reader *reader, struct file *file)
+static struct sw_error *read_blocks(struct sw_usage_reader *reader, struct file *file, const char *path)
 {
+    enum { GROWTH = 4 }; /* of records, when they are decoded */
     struct sw_block block;
     struct sw_cursor records;
     while (find_header(reader, &file->offset, &block) && sw_block_size(&block) <= reader->size - file->offset) {
         if (block.type == SW_BLOCK_USAGE && (long double)block.first_time + block.epoch_ns > reader->stop_ns)
-            return;
+            break;
+        reader->stored += sw_block_size(&block);
+        reader->unpacked += block.type == SW_BLOCK_USAGE ? (uint64_t)block.raw_size * GROWTH : 0;
+        if (reader->unpacked > sw_allowance(reader->stored))
+            return sw_error_new("%s: " SW_TOO_MUCH, path);
         reader->epoch_ns = block.epoch_ns;
         reader->damage += block.sequence != file->sequence;
         if (block.type == SW_BLOCK_USAGE)
@@ -193,6 +199,7 @@ static void read_blocks(struct sw_usage_reader *reader, struct file *file)
                               !pass_records(reader, &records);
         *file = (struct file){file->offset + sw_block_size(&block), block.sequence + 1, block.type == SW_BLOCK_END};
     }
+    return NULL;
 }
 
 static struct sw_error *read_open_file(struct sw_usage_reader *reader, const char *path)
@@ -205,8 +212,7 @@ static struct sw_error *read_open_file(struct sw_usage_reader *reader, const cha
                             header.version, SW_FORMAT_VERSION);
     struct file *file = &reader->files.at[reader->file];
     file->offset = SW_MAX(file->offset, sizeof header);
-    read_blocks(reader, file);
-    return NULL;
+    return read_blocks(reader, file, path);
 }
 
 static struct sw_error *read_file(struct sw_usage_reader *reader, const char *path)

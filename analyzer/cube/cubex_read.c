@@ -162,6 +162,9 @@ static bool read_index(struct archive *archive, const struct member *index, bool
     size_t count = sparse ? unsigned_at(head + COUNT, 4, series->is_big_endian) : cnodes;
     if (count > cnodes)
         return damaged(archive, index, "lists more rows than there are call paths");
+    if (!sw_loader_spend(archive->loader, cnodes / 4)) /* metrics can share an index */
+        return false;
+    series->rows = sw_calloc(cnodes, sizeof *series->rows);
     SW_AUTOFREE uint8_t *positions = sw_calloc(count, 4);
     if (sparse && !read_at(archive, index, POSITIONS, positions, count * 4))
         return false;
@@ -219,7 +222,8 @@ static bool unpack_row(struct archive *archive, struct series *series, uint64_t 
 static bool add_row(struct archive *archive, struct series *series, uint32_t cnode, double *values)
 {
     uint64_t row = series->rows[cnode];
-    if (row-- == 0 || row >= series->count)
+    /* Rows can share their bytes. A quarter lets the best ratio of zlib pass, with each row read twice. */
+    if (row-- == 0 || row >= series->count || !sw_loader_spend(archive->loader, series->row_size / 4))
         return false;
     if (series->table
             ? !unpack_row(archive, series, row)
@@ -282,7 +286,6 @@ static void read_metric(struct archive *archive, uint32_t number)
     SW_AUTOFREE char *data_name = sw_format("%s%u.data", prefix, element->id);
     const struct member *index = find_member(archive, index_name);
     struct series series = {type_of(element), find_member(archive, data_name)};
-    series.rows = sw_calloc(loader->elements[SW_ELEMENT_CNODE].count, sizeof *series.rows);
     bool inclusive = strcasecmp(element->type, "INCLUSIVE") == 0;
     if (!series.type || strcasestr(element->type, "DERIVED")) {
         metric->is_void = true;

@@ -8,11 +8,17 @@
 #include "cube/file.h"
 #include "util/map.h"
 
-/* The limits of docs/cube.md. Sizes are after decompression. */
+/* The limits of docs/limits.md. Sizes are after decompression. */
 #define SW_CUBE_LARGEST_ELEMENT (UINT64_C(64) << 20)
 #define SW_CUBE_LARGEST_DEFINITIONS (UINT64_C(1) << 30)
 #define SW_CUBE_LARGEST_FILE (UINT64_C(64) << 30)
-enum { SW_CUBE_DEEPEST = 1000000, SW_CUBE_MOST_VALUES = 1000000000 };
+enum {
+    SW_CUBE_DEEPEST = 4000000,
+    SW_CUBE_MOST_VALUES = 1000000000,
+    SW_CUBE_MOST_METRICS = 1 << 16,
+    SW_CUBE_MOST_ATTRS = 10000,
+    SW_CUBE_MOST_XML_ATTRIBUTES = 1000, /* of one element */
+};
 
 enum sw_element_kind {
     SW_ELEMENT_METRIC,
@@ -43,6 +49,7 @@ struct sw_loader {
     struct sw_error *error;                               /* the first */
     SW_VEC(struct sw_element) elements[SW_ELEMENT_KINDS]; /* in document order, which for metrics is the cube's */
     struct sw_intern texts;
+    uint64_t allowance, spent; /* of memory; see bounds.h */
     bool is_cube4, has_parameters, has_topologies;
 
     /* Set by sw_loader_define(). */
@@ -57,6 +64,8 @@ struct sw_loader {
 /* Keeps the first failure, with the file's name before it. Returns false. */
 bool sw_loader_fail(struct sw_loader *loader, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void sw_loader_warn(struct sw_loader *loader, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Counts memory that the file asks for, and fails if a file of its size may not ask for so much. */
+bool sw_loader_spend(struct sw_loader *loader, uint64_t bytes);
 /* Up to `size` bytes; fewer at the end, and after a failure. */
 size_t sw_loader_read(struct sw_loader *loader, gzFile file, void *bytes, size_t size);
 /* Adds the first `count` columns of the cnode at that place. */

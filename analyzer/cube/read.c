@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bounds.h"
 #include "cube/cubex.h"
 #include "cube/loader.h"
 #include "cube/text.h"
@@ -39,6 +40,12 @@ void sw_loader_warn(struct sw_loader *loader, const char *format, ...)
         loader->opts.warn(loader->opts.context, message);
 }
 
+bool sw_loader_spend(struct sw_loader *loader, uint64_t bytes)
+{
+    return (loader->spent += bytes) <= loader->allowance ||
+           sw_loader_fail(loader, "the cube " SW_UNPACKS_TOO_FAR);
+}
+
 size_t sw_loader_read(struct sw_loader *loader, gzFile file, void *bytes, size_t size)
 {
     int count = loader->error ? 0 : gzread(file, bytes, (unsigned)size), code = Z_OK;
@@ -68,6 +75,7 @@ void sw_loader_add_row(struct sw_loader *loader, uint32_t metric, uint32_t cnode
         }
         cells->at[cells->count++] = (struct sw_cube_cell){loader->nodes[cnode], loader->locations[column], value};
     }
+    sw_loader_spend(loader, (cells->count - before) * sizeof *cells->at);
     if ((loader->value_count += cells->count - before) > SW_CUBE_MOST_VALUES)
         sw_loader_fail(loader, "the cube has more than %d values, which is the limit", SW_CUBE_MOST_VALUES);
 }
@@ -102,6 +110,7 @@ static void load(struct sw_loader *loader)
         sw_loader_fail(loader, "cannot open: %s", strerror(errno));
         return;
     }
+    loader->allowance = S_ISREG(status.st_mode) ? sw_allowance((uint64_t)status.st_size) : UINT64_MAX;
     gzbuffer(file, 1 << 16);
     struct sw_tar_header head;
     size_t size = sw_loader_read(loader, file, &head, sizeof head);

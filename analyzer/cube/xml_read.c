@@ -11,8 +11,6 @@
 #define BLANKS " \t\r\n"
 #define FIELD(name) (offsetof(struct sw_element, name) - offsetof(struct sw_element, texts)) / sizeof(char *)
 
-enum { MOST_ATTRS = 10000 };
-
 /* Below SW_ELEMENT_KINDS, a tag is that kind of definition. */
 enum tag { ROOT = SW_ELEMENT_KINDS, SECTION, SEVERITY, MATRIX, ROW, ATTR, PARAMETER, TOPOLOGY, TEXT, OTHER };
 
@@ -71,12 +69,20 @@ struct reader {
     size_t head_size;
     gzFile file;
     uint64_t size, bytes_read, bytes_at_element;
+    size_t attrs;
     xmlParserCtxtPtr parser;
     bool is_cube, has_begun, at_end, keeps_text, has_section[SECTIONS];
     SW_VEC(struct open_element) open;
     SW_VEC(char) text;
     double *row;
 };
+
+static void check_attribute_count(struct reader *reader, int count)
+{
+    if (count > SW_CUBE_MOST_XML_ATTRIBUTES)
+        sw_loader_fail(reader->loader, "the cube has an element with more than %d attributes, which is the limit",
+                       SW_CUBE_MOST_XML_ATTRIBUTES);
+}
 
 static size_t next_bytes(struct reader *reader, char *bytes, size_t size)
 {
@@ -90,6 +96,10 @@ static size_t next_bytes(struct reader *reader, char *bytes, size_t size)
     count += wanted ? sw_loader_read(reader->loader, reader->file, bytes + count, wanted) : 0;
     reader->at_end = count < size;
     reader->bytes_read += count;
+#if LIBXML_VERSION < 21200 /* which compares each with each before we see them; it has room for twice as many */
+    if (reader->parser)
+        check_attribute_count(reader, SW_MAX(reader->parser->maxatts / 10 - 10, reader->parser->nsNr / 2));
+#endif
     if (reader->bytes_read - reader->bytes_at_element > SW_CUBE_LARGEST_ELEMENT)
         sw_loader_fail(reader->loader, "the cube has a text or row of more than 64 MiB, which is the limit");
     else if (!reader->loader->is_defined && reader->bytes_read > SW_CUBE_LARGEST_DEFINITIONS)
@@ -183,7 +193,9 @@ static void take_attr(struct reader *reader, struct attributes attributes)
     /* These describe the file, and would be wrong in one that is written from the cube. */
     bool of_file = strncmp(key, "CLUSTER", strlen("CLUSTER")) == 0 || strcmp(key, "ScaleFuncPresent") == 0 ||
                    (strncasecmp(key, "cube", strlen("cube")) == 0 && strcasestr(key, "version"));
-    if (!of_file && loader->cube->attrs.count < MOST_ATTRS)
+    if (++reader->attrs > SW_CUBE_MOST_ATTRS)
+        sw_loader_fail(loader, "the cube has more than %d attrs, which is the limit", SW_CUBE_MOST_ATTRS);
+    else if (!of_file)
         sw_cube_set_attr(loader->cube, key, value);
 }
 
@@ -200,6 +212,9 @@ static uint32_t start_definition(struct reader *reader, unsigned kind, struct op
         if (*attribute(reader, attributes, ATTRIBUTES[i].name))
             element.texts[ATTRIBUTES[i].field] = sw_intern_text(&loader->texts, reader->text.at);
     *SW_PUSH(loader->elements[kind]) = element;
+    sw_loader_spend(loader, sizeof element);
+    if (kind == SW_ELEMENT_METRIC && loader->elements[kind].count > SW_CUBE_MOST_METRICS)
+        sw_loader_fail(loader, "the cube has more than %d metrics, which is the limit", SW_CUBE_MOST_METRICS);
     return (uint32_t)loader->elements[kind].count - 1;
 }
 
@@ -260,6 +275,7 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix, 
     struct open_element element = {reader->open.count ? OTHER : ROOT};
     if (reader->open.count == SW_CUBE_DEEPEST)
         sw_loader_fail(reader->loader, "the cube nests more than %d levels deep, which is the limit", SW_CUBE_DEEPEST);
+    check_attribute_count(reader, attribute_count);
     if (element.tag == ROOT)
         start_root(reader, (const char *)name, attributes);
     for (size_t i = 0; i < SW_COUNT(TAGS) && element.tag != ROOT && !reader->loader->error; i++)

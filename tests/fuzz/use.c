@@ -1,6 +1,9 @@
 /* All that can be done with a trace, for the targets that make one. */
+#include <utime.h>
+
 #include "fuzz.h"
 #include "replay/replay.h"
+#include "trace.h"
 
 static struct sw_error *drop_batch(void *context, unsigned worker, const struct sw_batch *batch)
 {
@@ -54,8 +57,24 @@ static void analyze(const char *path, unsigned odds)
         FUZZ_RUN("view", path, "--source", "none", "-o", "out.html");
     if (fuzz_sometimes(300 * odds))
         FUZZ_RUN("convert", path, "-f", "out.folded");
-    if (fuzz_sometimes(300 * odds))
-        FUZZ_RUN("watch", path, "--once", "--by-process", "--format", "json");
+}
+
+static struct sw_error *make_old(void *context, const char *path)
+{
+    (void)context;
+    utime(path, &(struct utimbuf){0});
+    return NULL;
+}
+
+/* Else `watch` rightly waits for more. */
+static bool has_ended(const struct sw_trace *trace)
+{
+    bool ended = true;
+    for (size_t i = 0; i < sw_trace_process_count(trace); i++) {
+        const struct sw_process_info *info = sw_process_info(sw_trace_process(trace, i));
+        ended &= info->complete && info->thread_count;
+    }
+    return ended;
 }
 
 void fuzz_use_trace(const char *path, unsigned odds)
@@ -68,6 +87,8 @@ void fuzz_use_trace(const char *path, unsigned odds)
     }
     if (fuzz_sometimes(odds))
         replay(trace);
+    if (has_ended(trace) && fuzz_sometimes(200 * odds) && !sw_trace_each_file(path, make_old, NULL))
+        FUZZ_RUN("watch", path, "--once", "--by-process", "--format", "json");
     sw_trace_close(trace);
     search(path, odds);
     analyze(path, odds);

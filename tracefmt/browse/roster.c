@@ -4,8 +4,6 @@
 
 #include "util/map.h"
 
-enum { LARGEST_WORLD = 1 << 24 };
-
 uint32_t sw_roster_member(const struct sw_roster *roster, uint32_t job, int32_t world_rank)
 {
     if (job >= roster->jobs.count || (size_t)world_rank >= roster->jobs.at[job].members.count)
@@ -135,14 +133,14 @@ static void add_member(struct sw_roster *roster, const struct sw_process *proces
         .first_location = (uint32_t)roster->locations.count, .clock.scale = 1e9 / (double)info->def.ticks_per_second};
     for (size_t i = 0; i < info->thread_count; i++)
         add_place(roster, index, &info->threads[i]);
-    if (info->def.rank < 0 || info->def.rank >= LARGEST_WORLD)
+    if (info->def.rank < 0)
         return;
     SW_EXTEND(roster->jobs, (size_t)info->job + 1);
     struct sw_job *job = &roster->jobs.at[info->job];
     SW_EXTEND(job->members, (size_t)info->def.rank + 1);
     if (!job->members.at[info->def.rank])
         job->members.at[info->def.rank] = index + 1;
-    job->size = SW_MAX(job->size, SW_MAX(SW_MIN(info->def.world_size, LARGEST_WORLD), (uint32_t)job->members.count));
+    job->size = SW_MAX(job->size, SW_MAX(info->def.world_size, (uint32_t)job->members.count));
 }
 
 static void number_ranks(struct sw_roster *roster, size_t first_job, uint32_t first_member)

@@ -2,7 +2,17 @@
  * process; one in a process's own section takes precedence there. */
 #include "text/parser.h"
 
-enum { DEEPEST_PARENT = 1000 };
+bool sw_parser_spend(struct sw_parser *parser, struct sw_scan *scan, uint64_t items)
+{
+    /* The sum over all processes takes only time. A million ranks list a million each. */
+    enum { ITEMS_PER_BYTE = 1 << 16 };
+    parser->own_items += items;
+    parser->all_items += items;
+    if (parser->own_items * SW_BYTES_PER_RANK > sw_allowance(parser->file_bytes) ||
+        parser->all_items > sw_allowance(0) + ITEMS_PER_BYTE * parser->file_bytes)
+        sw_scan_fail(scan, SW_TOO_MUCH);
+    return !parser->source.error;
+}
 
 uint32_t sw_parser_label(struct sw_parser *parser, enum sw_def_kind kind, const char *label)
 {
@@ -13,11 +23,12 @@ uint32_t sw_parser_label(struct sw_parser *parser, enum sw_def_kind kind, const 
     return number;
 }
 
-static struct sw_def implied_by(struct sw_parser *parser, enum sw_def_kind kind, const char *label)
+static struct sw_def implied_by(struct sw_parser *parser, struct sw_scan *scan, enum sw_def_kind kind, const char *label)
 {
     struct sw_def def = sw_text_implied(kind, label);
+    uint32_t size = parser->process.world_size;
     if (kind == SW_DEF_COMM && def.comm.kind == SW_COMM_WORLD)
-        def.comm.group = sw_sink_world(&parser->sink, parser->process.world_size);
+        def.comm.group = sw_sink_world(&parser->sink, sw_parser_spend(parser, scan, size) ? size : 0);
     else if (kind == SW_DEF_COMM)
         def.comm.number = sw_parser_label(parser, kind, label) + 1;
     return def;
@@ -80,11 +91,11 @@ uint32_t sw_parser_resolve(struct sw_parser *parser, struct sw_scan *scan, enum 
     uint32_t number = sw_parser_label(parser, kind, label);
     if (parser->bindings.at[number].resolving)
         sw_scan_fail(scan, "communicator '%s' is its own ancestor", label);
-    else if (parser->resolving == DEEPEST_PARENT)
-        sw_scan_fail(scan, "communicators are nested more than %d deep", DEEPEST_PARENT);
+    else if (parser->resolving == SW_DEEPEST_TEXT_COMMS)
+        sw_scan_fail(scan, "communicators are nested more than %d deep", SW_DEEPEST_TEXT_COMMS);
     if (parser->bindings.at[number].id || parser->source.error)
         return parser->bindings.at[number].id;
-    struct sw_def def = implied_by(parser, kind, label);
+    struct sw_def def = implied_by(parser, scan, kind, label);
     parser->resolving++;
     parse_first_declaration(parser, number, &def);
     parser->resolving--;
@@ -95,7 +106,7 @@ void sw_parse_declaration(struct sw_parser *parser, struct sw_scan *scan, enum s
 {
     const char *label = stable_label(parser, kind, sw_scan_required(scan, "a name"));
     struct sw_scan start = *scan;
-    struct sw_def def = implied_by(parser, kind, label);
+    struct sw_def def = implied_by(parser, scan, kind, label);
     parse_rest(parser, scan, &def);
     if (kind == SW_DEF_COMM && !def.comm.group) { /* it only adds to the first declaration */
         parse_first_declaration(parser, sw_parser_label(parser, kind, label), &def);

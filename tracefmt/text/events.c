@@ -10,6 +10,10 @@ static void emit(struct sw_parser *parser, struct sw_scan *scan, uint64_t time, 
         sw_scan_fail(scan, "time goes backwards, from %" PRIu64 " to %" PRIu64, thread->time, time);
     if (shape.kind == SW_LEAVE && !thread->stack.count)
         sw_scan_fail(scan, "leave without enter");
+    if (shape.kind == SW_ENTER && thread->stack.count == SW_DEEPEST_CALLS)
+        sw_scan_fail(scan, SW_TOO_MANY_OPEN);
+    if (time / parser->process.ticks_per_second > SW_LATEST_SECOND)
+        sw_scan_fail(scan, SW_TOO_LATE);
     if (parser->source.error)
         return;
     thread->time = time;

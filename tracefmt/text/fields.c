@@ -23,6 +23,10 @@ static uint32_t parse_group(struct sw_parser *parser, struct sw_scan *scan, char
         else if (last >= parser->process.world_size)
             sw_scan_fail(scan, "rank %u is out of range: the world has size %u ('world size=N' sets it)",
                          (unsigned)last, parser->process.world_size);
+        else if (ranks.count + (last - first) >= SW_MOST_RANKS)
+            sw_scan_fail(scan, SW_TOO_LARGE_GROUP);
+        else
+            sw_parser_spend(parser, scan, last - first + 1);
         for (; first <= last && !parser->source.error; first++)
             *SW_PUSH(ranks) = (int32_t)first;
     }

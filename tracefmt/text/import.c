@@ -5,7 +5,8 @@
 #include "text/parser.h"
 #include "text/readings.h"
 
-enum { LARGEST_WORLD = 1 << 24, MOST_THREADS = 1 << 20 };
+/* As many ranks take as long as a thread without a section. */
+enum { THREAD_ITEMS = 16 };
 
 /* The lines after a `rank` line, up to the next. */
 struct section {
@@ -24,6 +25,7 @@ struct process {
 struct job {
     uint32_t ranks; /* one more than the highest that has a section */
     size_t line;    /* of that section */
+    uint32_t size;  /* of its largest world */
 };
 
 struct head_line {
@@ -93,7 +95,7 @@ static void outline_section(struct import *import, struct sw_scan *scan)
     struct sw_text_section said = {0};
     const char *rank = sw_scan_required(scan, "the rank");
     said.process.rank =
-        sw_is_keyword(rank, "none") ? -1 : (int32_t)sw_scan_number(scan, "rank", rank, LARGEST_WORLD - 1);
+        sw_is_keyword(rank, "none") ? -1 : (int32_t)sw_scan_number(scan, "rank", rank, SW_MOST_RANKS - 1);
     unsigned given = sw_parse_fields(&import->parser, scan, "rank", sw_text_section_fields, &said);
     sw_scan_finish(scan);
     struct process *process = process_of(import, &said, scan->line);
@@ -102,10 +104,10 @@ static void outline_section(struct import *import, struct sw_scan *scan)
         if (given >> i & 1)
             memcpy((char *)&process->settings + field->offset, (char *)&said + field->offset, field->size);
     }
-    if (said.thread >= MOST_THREADS)
-        sw_scan_fail(scan, "thread must be below %d", MOST_THREADS);
-    if (said.process.world_size > LARGEST_WORLD)
-        sw_scan_fail(scan, "size must be at most %d", LARGEST_WORLD);
+    if (said.thread >= SW_MOST_TEXT_THREADS)
+        sw_scan_fail(scan, "thread must be below %d", SW_MOST_TEXT_THREADS);
+    if (said.process.world_size > SW_MOST_RANKS)
+        sw_scan_fail(scan, "size must be at most %d", SW_MOST_RANKS);
     if (said.process.world_size && said.process.rank >= (int32_t)said.process.world_size)
         sw_scan_fail(scan, "rank %d is out of range: size is %u", said.process.rank, said.process.world_size);
     if (!process->settings.process.ticks_per_second)
@@ -118,8 +120,8 @@ static void outline_world(struct import *import, struct sw_scan *scan)
     static const struct sw_text_field fields[] = {{"size", SW_TEXT_NUMBER, 0, sizeof(uint32_t), SW_TEXT_REQUIRED}, {0}};
     sw_parse_fields(&import->parser, scan, "world", fields, &import->world_size);
     sw_scan_finish(scan);
-    if (!import->world_size || import->world_size > LARGEST_WORLD)
-        sw_scan_fail(scan, "size must be from 1 to %d", LARGEST_WORLD);
+    if (!import->world_size || import->world_size > SW_MOST_RANKS)
+        sw_scan_fail(scan, "size must be from 1 to %d", SW_MOST_RANKS);
 }
 
 static void outline_declaration(struct import *import, struct sw_scan *scan, enum sw_def_kind kind)
@@ -164,9 +166,30 @@ static void outline(struct import *import)
         source->error = sw_error_new("%s: is no text trace: it has no line like 'rank 0'", source->path);
 }
 
+static void size_worlds(struct import *import)
+{
+    struct sw_source *source = &import->parser.source;
+    uint64_t ranks = 0, allowance = sw_allowance(import->parser.file_bytes);
+    SW_EACH (process, import->processes) {
+        struct job *job = &import->jobs.at[process->job];
+        uint32_t *size = &process->settings.process.world_size;
+        if (!*size && process->settings.process.rank >= 0)
+            *size = import->world_size ? import->world_size : job->ranks;
+        ranks += *size - SW_MIN(*size, job->size);
+        job->size = SW_MAX(job->size, *size);
+        if (ranks > SW_MOST_RANKS || ranks * SW_BYTES_PER_RANK > allowance)
+            sw_scan_fail(&(struct sw_scan){source, process->sections.at[0].line}, "%s",
+                         ranks > SW_MOST_RANKS ? SW_TOO_MANY_RANKS : SW_TOO_MUCH);
+    }
+}
+
 static void parse_section(struct import *import, const struct section *section)
 {
     struct sw_parser *parser = &import->parser;
+    uint32_t threads = parser->sink.counts[SW_DEF_THREAD];
+    if (!sw_parser_spend(parser, &(struct sw_scan){&parser->source, section->line},
+                         THREAD_ITEMS * (uint64_t)(section->thread - SW_MIN(section->thread, threads))))
+        return;
     SW_EXTEND(parser->threads, section->thread + 1);
     parser->thread = section->thread;
     while (parser->sink.counts[SW_DEF_THREAD] <= section->thread)
@@ -204,10 +227,13 @@ static void write_process(struct import *import, const struct process *process, 
     parser->bindings.count = parser->comms.count = parser->frame_has_symbol.count = 0;
     sw_sink_define(&parser->sink, (struct sw_def){SW_DEF_PROCESS, .process = parser->process});
     sw_writer_anchor(parser->sink.writer, process->settings.epoch_ns);
-    SW_EACH (line, import->head)
-        if (!directory || line->kind == SW_DEF_FACT || line->kind == SW_DEF_SYMBOL)
-            sw_parse_declaration(parser, &(struct sw_scan){&parser->source, line->text.line, line->text.rest},
-                                 line->kind);
+    parser->own_items = 0;
+    SW_EACH (line, import->head) {
+        struct sw_scan scan = {&parser->source, line->text.line, line->text.rest};
+        if ((!directory || line->kind == SW_DEF_FACT || line->kind == SW_DEF_SYMBOL) &&
+            sw_parser_spend(parser, &scan, strlen(scan.at)))
+            sw_parse_declaration(parser, &scan, line->kind);
+    }
     SW_EACH (section, process->sections)
         parse_section(import, section);
     SW_EACH (thread, parser->threads)
@@ -241,13 +267,11 @@ struct sw_error *sw_text_import(const char *path, const char *directory)
     if (!import.file)
         return sw_error_new("%s: %s", path, strerror(errno));
     outline(&import);
+    import.parser.file_bytes = (uint64_t)ftello(import.file);
+    size_worlds(&import);
     struct process checker = {.settings.process = {.rank = -1, .ticks_per_second = 1}};
-    SW_EACH (process, import.processes) {
-        uint32_t *size = &process->settings.process.world_size;
-        if (!*size && process->settings.process.rank >= 0)
-            *size = import.world_size ? import.world_size : import.jobs.at[process->job].ranks;
-        checker.settings.process.world_size = SW_MAX(checker.settings.process.world_size, *size);
-    }
+    SW_EACH (job, import.jobs)
+        checker.settings.process.world_size = SW_MAX(checker.settings.process.world_size, job->size);
     write_process(&import, &checker, NULL, 0);
     for (size_t i = 0; i < import.processes.count; i++)
         write_process(&import, &import.processes.at[i], directory, i);

@@ -3,6 +3,7 @@
 #ifndef SW_TEXT_PARSER_H
 #define SW_TEXT_PARSER_H
 
+#include "bounds.h"
 #include "convert/sink.h"
 #include "text/scan.h"
 #include "text/syntax.h"
@@ -31,8 +32,10 @@ struct sw_parser {
     struct sw_intern labels;                         /* pairs of a kind and a string's number */
     SW_VEC(struct sw_text_declaration) declarations; /* by label */
     struct sw_intern frames;                         /* written as name@file:line; the number is the address */
+    uint64_t file_bytes, all_items;                  /* see sw_parser_spend() */
 
     /* Of the process being written. */
+    uint64_t own_items;
     struct sw_sink sink;
     struct sw_process_def process;
     SW_VEC(struct sw_text_binding) bindings; /* by label */
@@ -50,6 +53,9 @@ unsigned sw_parse_fields(struct sw_parser *parser, struct sw_scan *scan, const c
 uint32_t sw_parse_path(struct sw_parser *parser, struct sw_scan *scan);
 
 /* declare.c */
+/* Counts what a few bytes stand for: the ranks of a range or a world, or the head that each process repeats. Fails if
+ * a file of this size may not ask for so much. */
+bool sw_parser_spend(struct sw_parser *parser, struct sw_scan *scan, uint64_t items);
 uint32_t sw_parser_label(struct sw_parser *parser, enum sw_def_kind kind, const char *label);
 /* The id that the label has in this process; it is defined on first use. */
 uint32_t sw_parser_resolve(struct sw_parser *parser, struct sw_scan *scan, enum sw_def_kind kind, const char *label);

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "bounds.h"
+
 void sw_scan_fail(struct sw_scan *scan, const char *format, ...)
 {
     char cause[512];
@@ -83,6 +85,9 @@ char *sw_scan_word(struct sw_scan *scan, const char *stops)
     if (quoted)
         sw_scan_fail(scan, "a quote is not closed");
     *SW_PUSH(source->word) = '\0';
+    bool is_long = source->word.count > SW_LONGEST_TEXT + 1;
+    if (is_long && source->word.at[strspn(source->word.at, "0123456789,-outside")]) /* a list of ranks may be longer */
+        sw_scan_fail(scan, SW_TOO_LONG);
     return source->word.at;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 static void *checked(void *memory)
 {
@@ -52,6 +53,18 @@ void *sw_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size
 {
     *capacity = SW_MAX(needed, *capacity + *capacity / 2 + 4);
     return sw_realloc(items, *capacity, item_size);
+}
+
+void sw_zero(void *bytes, size_t size)
+{
+    enum { PIECE = 1 << 21 }; /* a multiple of the page size */
+    char *start = bytes;
+    size_t head = (0 - (uintptr_t)start) % PIECE, middle = size > head ? (size - head) / PIECE * PIECE : 0;
+    if (middle && madvise(start + head, middle, MADV_DONTNEED) == 0) {
+        memset(start + head + middle, 0, size - head - middle);
+        size = head;
+    }
+    memset(start, 0, size);
 }
 
 /* An error is its message. */

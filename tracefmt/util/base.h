@@ -59,6 +59,9 @@ static inline void sw_free_at(void *pointer) { free(*(void **)pointer); }
 
 void *sw_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size) __attribute__((returns_nonnull));
 
+/* For memory from malloc(). A long stretch takes no room until it is written, so a stray large id costs little. */
+void sw_zero(void *bytes, size_t size);
+
 #define SW_RESERVE(vec, needed)                                                                                        \
     ((void)(SW_UNLIKELY((needed) > (vec).capacity) &&                                                                  \
             ((vec).at = sw_vec_grow((vec).at, &(vec).capacity, (needed), sizeof(__typeof__(*(vec).at))))))
@@ -70,7 +73,7 @@ void *sw_vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size
         size_t length_ = (length);                                                                                     \
         if (length_ > (vec).count) {                                                                                   \
             SW_RESERVE(vec, length_);                                                                                  \
-            memset((vec).at + (vec).count, 0, (length_ - (vec).count) * sizeof(__typeof__(*(vec).at)));                \
+            sw_zero((vec).at + (vec).count, (length_ - (vec).count) * sizeof(__typeof__(*(vec).at)));                  \
             (vec).count = length_;                                                                                     \
         }                                                                                                              \
     } while (0)
