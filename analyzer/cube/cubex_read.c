@@ -162,8 +162,6 @@ static bool read_index(struct archive *archive, const struct member *index, bool
     size_t count = sparse ? unsigned_at(head + COUNT, 4, series->is_big_endian) : cnodes;
     if (count > cnodes)
         return damaged(archive, index, "lists more rows than there are call paths");
-    if (!sw_loader_spend(archive->loader, cnodes / 4)) /* metrics can share an index */
-        return false;
     series->rows = sw_calloc(cnodes, sizeof *series->rows);
     SW_AUTOFREE uint8_t *positions = sw_calloc(count, 4);
     if (sparse && !read_at(archive, index, POSITIONS, positions, count * 4))
@@ -201,7 +199,14 @@ static bool open_data(struct archive *archive, struct series *series)
         return damaged(archive, series->data, "has more rows than there are call paths");
     series->table = sw_calloc(series->count, TABLE_ENTRY);
     series->offset = TABLE + series->count * TABLE_ENTRY;
-    return read_at(archive, series->data, TABLE, series->table, series->count * TABLE_ENTRY);
+    if (!read_at(archive, series->data, TABLE, series->table, series->count * TABLE_ENTRY))
+        return false;
+    /* Rows that share their bytes could unpack without bound. */
+    for (uint64_t row = 0, left = series->data->size; row < series->count; row++)
+        if (__builtin_sub_overflow(
+                left, unsigned_at(series->table + row * TABLE_ENTRY + ENTRY_SIZE, 8, series->is_big_endian), &left))
+            return damaged(archive, series->data, "is too short for its rows");
+    return true;
 }
 
 static bool unpack_row(struct archive *archive, struct series *series, uint64_t row)
@@ -222,8 +227,7 @@ static bool unpack_row(struct archive *archive, struct series *series, uint64_t 
 static bool add_row(struct archive *archive, struct series *series, uint32_t cnode, double *values)
 {
     uint64_t row = series->rows[cnode];
-    /* Rows can share their bytes. A quarter lets the best ratio of zlib pass, with each row read twice. */
-    if (row-- == 0 || row >= series->count || !sw_loader_spend(archive->loader, series->row_size / 4))
+    if (row-- == 0 || row >= series->count)
         return false;
     if (series->table
             ? !unpack_row(archive, series, row)

@@ -31,9 +31,8 @@ static bool index_ids(struct sw_loader *loader, enum sw_element_kind kind, const
         const struct sw_element *element = &loader->elements[kind].at[place];
         if (element->id == SW_NONE)
             return sw_loader_fail(loader, "the cube is damaged: a %s has no valid id", what);
-        if (is(element->viztype, "GHOST")) /* those have ids of their own */
-            continue;
-        struct sw_map_entry *entry = sw_map_put(&loader->places, kind, element->id);
+        bool is_ghost = is(element->viztype, "GHOST"); /* those have ids of their own */
+        struct sw_map_entry *entry = sw_map_put(&loader->places, sw_pair(is_ghost, kind), element->id);
         if (entry->value)
             return sw_loader_fail(loader, "the cube is damaged: two %ss have the id %u", what, element->id);
         entry->value = place + 1;
