@@ -124,6 +124,11 @@ double sw_growing_silence_s(const struct sw_growing *growing, const struct sw_pr
     return growing->now_s - file_of(growing, process)->grown_s;
 }
 
+double sw_growing_pause_s(const struct sw_process *process)
+{
+    return fmax((double)strtoull(sw_process_fact(process, "flush_interval_ns"), NULL, 10) / 1e9 - 1, 0);
+}
+
 double sw_growing_quiet_s(const struct sw_growing *growing)
 {
     double quiet_s = INFINITY;

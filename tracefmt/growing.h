@@ -20,6 +20,8 @@ struct sw_error *sw_growing_refresh(struct sw_growing *growing, bool *replaced);
 
 /* For how long the process's file has not grown. */
 double sw_growing_silence_s(const struct sw_growing *growing, const struct sw_process *process);
+/* How much longer than the usual second it waits between its writes. */
+double sw_growing_pause_s(const struct sw_process *process);
 /* For how long no file has appeared or grown. */
 double sw_growing_quiet_s(const struct sw_growing *growing);
 /* The path of a file in which the index has found damage, or NULL. */

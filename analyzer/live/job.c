@@ -230,11 +230,13 @@ static enum sw_life life_of(const struct sw_live_job *job, const struct sw_membe
     double silence_s = sw_growing_silence_s(job->growing, member->process);
     if (job->outside == SW_OUTSIDE_OVER)
         return member->info->complete ? SW_LIFE_ENDED : SW_LIFE_KILLED;
-    if (member->info->complete)
+    if (member->info->complete || *sw_process_fact(member->process, "stopped"))
         return silence_s >= SETTLED_S ? SW_LIFE_ENDED : SW_LIFE_RUNNING;
     if (silence_s < SILENT_S)
         return SW_LIFE_RUNNING;
-    return sw_process_is_gone(job->growing, member->process) ? SW_LIFE_KILLED : SW_LIFE_SILENT;
+    if (sw_process_is_gone(job->growing, member->process))
+        return SW_LIFE_KILLED;
+    return silence_s < SILENT_S + sw_growing_pause_s(member->process) ? SW_LIFE_RUNNING : SW_LIFE_SILENT;
 }
 
 static void look_at_lives(struct sw_live_job *job)

@@ -30,12 +30,12 @@ static const char *state_of(const struct sw_growing *growing, const struct sw_ro
 {
     bool is_open = false, runs = false, killed = false;
     SW_EACH (member, roster->members) {
-        if (member->info->complete)
+        if (member->info->complete || *sw_process_fact(member->process, "stopped"))
             continue;
         bool gone = !sw_process_is_recorded(member->process) || sw_process_is_gone(growing, member->process);
         killed |= gone;
         is_open |= !gone;
-        runs |= !gone && sw_growing_silence_s(growing, member->process) < RECENT_S;
+        runs |= !gone && sw_growing_silence_s(growing, member->process) < RECENT_S + sw_growing_pause_s(member->process);
     }
     if (!roster->members.count)
         return "waiting";
