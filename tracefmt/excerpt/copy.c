@@ -43,6 +43,7 @@ static void copy_definitions(struct copy *copy, const struct sw_member *member)
     add_fact(copy, SW_FACT_TO, to);
     add_fact(copy, SW_FACT_RANKS, choice->ranks);
     add_fact(copy, SW_FACT_REGION, choice->region);
+    add_fact(copy, "damaged", member->info->damaged_blocks ? "yes" : NULL);
     add_fact(copy, "warning", member->info->damaged_blocks ? "The trace that this part is from is damaged." : NULL);
 }
 

@@ -346,6 +346,8 @@ static void print_process(struct printer *printer, uint32_t instance)
         if (fact)
             print_declaration(printer, SW_DEF_FACT, fact->key, fact);
     }
+    if (info->damaged_blocks)
+        print_declaration(printer, SW_DEF_FACT, "damaged", &(struct sw_fact_def){"damaged", "yes"});
     for (size_t i = 0; i < info->thread_count; i++) {
         if (i > 0)
             print_section(printer, instance, info->threads[i].id, false);
