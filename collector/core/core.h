@@ -18,6 +18,7 @@ uint64_t swc_clock_second(void);
 /* output.c. Locked. The calls of the writer do nothing unless the file is open and has not failed. */
 /* Until swc_output_keep(), all stays in memory, and a process that ends leaves nothing. */
 bool swc_output_open(const char *prefix, bool writes_seldom);
+/* The next flush makes the file. False if the recording has ended. */
 bool swc_output_keep(void);
 /* Ends the recording now if something has failed, or the file could not be made. */
 bool swc_output_stop_if_failed(void);

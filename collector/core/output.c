@@ -106,10 +106,8 @@ bool swc_output_open(const char *prefix, bool writes_seldom)
 
 bool swc_output_keep(void)
 {
-    creation_error = writer && !swc_outfile_exists() ? swc_outfile_create() : 0;
-    if (creation_error != EMFILE) /* the program may have a descriptor to spare the next time */
-        check(creation_error);
-    return writer && !creation_error;
+    wanted = true;
+    return writer;
 }
 
 bool swc_output_is_wanted(void) { return wanted || swc_outfile_exists(); }
@@ -178,6 +176,15 @@ static void finish_early(void)
     swc_output_drop();
 }
 
+/* The file is made only when its first bytes are at hand, so that a kill hardly ever finds it empty. */
+static int write_out(void)
+{
+    creation_error = swc_outfile_exists() ? 0 : swc_outfile_create();
+    if (creation_error == EMFILE) /* the program may have a descriptor to spare the next time */
+        return 0;
+    return creation_error ?: swc_outfile_write();
+}
+
 void swc_output_flush(enum swc_flush kind)
 {
     if (writer)
@@ -190,7 +197,7 @@ void swc_output_flush(enum swc_flush kind)
         return;
     uint64_t heartbeat = kind == SWC_FLUSH_HEARTBEAT || kind == SWC_FLUSH_UNWRITTEN ? swc_clock_ns(CLOCK_MONOTONIC) : 0;
     int error = kind == SWC_FLUSH_COMPLETE ? sw_writer_finish(writer) : sw_writer_flush(writer, heartbeat);
-    check(error || kind == SWC_FLUSH_UNWRITTEN ? error : swc_outfile_write());
+    check(error || kind == SWC_FLUSH_UNWRITTEN ? error : write_out());
 }
 
 void swc_output_drop(void)

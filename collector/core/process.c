@@ -238,7 +238,7 @@ void swc_fact(const char *key, const char *value)
     put_fact(key, value);
 }
 
-/* Locked. Makes the file if the process deserves one. */
+/* Locked. Whether the process deserves a file; a flush must then follow. */
 static bool is_kept(bool by_its_kind)
 {
     bool has_worked = swc_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - started_cpu_ns >= WORTHWHILE_CPU_NS;

@@ -105,6 +105,7 @@ class Workload:
         if outcome.remarks - self.clean.remarks:
             return "remark"
         assert not outcome.text and len(warnings) == 1, "the loss is recorded nowhere"
+        assert lasting and point.split()[0] in FILE_REQUESTS, "the trace could have said it"
         return "warning"
 
     def sweep(self, trials, analyzes=False):

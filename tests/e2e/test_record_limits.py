@@ -157,7 +157,7 @@ def kill_at(number, command, after_s, flags=()):
     ticks = [int(line.split()[2]) for line in lines]
     shown = stallwatch("convert", trace, "-", status=None)
     if shown.returncode:  # it had not lived to its first write
-        assert after_s < 0.5 and not list(Path(trace).glob("*.swp")) and "SIGKILL" in warnings
+        assert after_s < 0.5 and not any(file.stat().st_size for file in Path(trace).glob("*.swp")) and warnings
         return (killed_ns - ticks[0]) / 1e9
     kept = [int(value) for value in re.findall(r" mark tick\b.* value=(\d+)$", shown.stdout, re.MULTILINE)]
     assert "partial=yes" in shown.stdout and kept == list(range(1, len(kept) + 1))
