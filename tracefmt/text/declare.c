@@ -65,6 +65,9 @@ static void keep_comm(struct sw_parser *parser, struct sw_scan *scan, const char
         comm->remote_group = comm->group;
         comm->group = own;
     }
+    const struct sw_comm_def *before = def->id ? &parser->comms.at[def->id] : comm;
+    if (before->group != comm->group || before->remote_group != comm->remote_group)
+        sw_scan_fail(scan, "communicator '%s' already has other ranks in this process; use a new label", label);
     uint32_t id = def->id ? def->id : parser->sink.counts[SW_DEF_COMM] + 1;
     SW_EXTEND(parser->comms, id + 1);
     parser->comms.at[id] = *comm;
