@@ -64,7 +64,7 @@ void sw_summary_read(struct sw_summary *summary, const struct sw_trace *trace)
         collect_warnings(summary, process);
         summary->bytes += info->file_size;
         summary->unfinished_processes += !info->complete;
-        summary->damaged_blocks += info->damaged_blocks;
+        summary->damaged_blocks += info->damaged_blocks + (*sw_process_fact(process, "damaged") != 0);
         long double epoch = ((long double)info->epoch_ns - summary->first->epoch_ns) / 1e9L;
         for (const struct sw_thread *thread = info->threads; thread != info->threads + info->thread_count; thread++) {
             long double first = epoch + (long double)thread->chunks[0].first_time / info->def.ticks_per_second;

@@ -20,6 +20,7 @@ function partialAlert(subject: string, { run }: Report): Child {
   const facts = [
     run.missing_ranks && `${plural(run.missing_ranks, "rank")} missing`,
     run.unfinished_processes && `${plural(run.unfinished_processes, "process", "processes")} unfinished`,
+    run.stopped_processes && `${plural(run.stopped_processes, "recording")} stopped early`,
     run.open_calls && `${plural(run.open_calls, "call")} still open at the end`,
     run.damaged_blocks && plural(run.damaged_blocks, "damaged block"),
     run.lost_events && plural(run.lost_events, "lost event"),

@@ -46,6 +46,7 @@ export interface Run {
   partial?: boolean;
   missing_ranks?: number;
   unfinished_processes?: number;
+  stopped_processes?: number;
   damaged_blocks?: number;
   lost_events?: number;
   open_calls?: number;
