@@ -66,6 +66,7 @@ local function note_gaps(run, report)
   local lacking = nonzero({
     { run.missing_ranks, "rank", false, " without a trace" },
     { run.unfinished_processes, "process", "processes", " that did not finish" },
+    { run.stopped_processes, "process", "processes", " whose recording stopped early" },
     { run.damaged_blocks, "damaged block" },
     { run.lost_events, "event", false, " that the collector had to drop" },
   })

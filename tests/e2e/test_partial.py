@@ -169,6 +169,16 @@ LOSSES = {"header": lambda: spoil(file_of(1), "middle", "header"), "body": lambd
           "definitions": lambda: spoil(file_of(1), "first", "body", DEFINITIONS)}
 
 
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_window_or_a_copy_of_a_partial_trace_is_partial(loss):
+    three_pairs()
+    LOSSES[loss]()
+    assert analyze("run.sw", "--from", "5%").run["partial"]
+    for copy in ("copy.sw", "copy.txt"):
+        stallwatch("convert", "run.sw", copy)
+        assert analyze(copy).run["partial"], copy
+
+
 def stopped_run():
     """Two ranks seem deadlocked where their recording ends, and a third process never got to record."""
     others = "|".join(f"fact w{i} key=warning value=w{i}" for i in range(9))
@@ -176,6 +186,14 @@ def stopped_run():
     return write_script(head="|".join(
         [f"rank {rank} partial=yes|{others}|0..5s work|5s enter MPI_Recv from={1 - rank}|{stopped.format('One')}"
          for rank in range(2)] + ["rank none job=other partial=yes", stopped.format("Two")]))
+
+
+def test_a_recording_that_had_to_stop_says_why_and_is_no_hang():
+    stallwatch("convert", stopped_run(), "run.sw")
+    result = partial_result()
+    assert (result.run["stopped_processes"], result.run["unfinished_processes"]) == (3, 0)
+    assert result.run["warnings"][:2] == ["One is full.", "Two is full."] and "hang" not in result.report
+    assert "3 processes whose recording stopped early" in result.report["notes"][0]
 
 
 def assert_spread_agrees():
