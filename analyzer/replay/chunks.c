@@ -1,4 +1,5 @@
 /* Loads a location's chunks and does once for each shape what would otherwise be done for each event. */
+#include "bounds.h"
 #include "replay/state.h"
 
 static int64_t *count_of(const struct sw_location *location, enum sw_channel_kind kind, const struct sw_shape *shape)
@@ -184,6 +185,12 @@ static bool load(struct sw_location *location)
     const struct sw_thread *thread = location->place->thread;
     struct sw_actor *actor = location->actor;
     location->chunk.count = 0;
+    if (location->stack.count > SW_DEEPEST_CALLS) {
+        if (!actor->worker->error)
+            actor->worker->error = sw_error_new("%s: " SW_TOO_MANY_OPEN,
+                                                actor->member->info->path);
+        return false;
+    }
     while (!location->chunk.count) {
         if (location->next_chunk == thread->chunk_count)
             return false;
