@@ -13,6 +13,7 @@ local UNCOUNTED = {
 return {
   description = "How many messages and collectives were there, and how many bytes did they move?",
   borrows = true,
+  sifted = true,
   stateless = true,
   metrics = {
     count("syncs", nil, "Synchronizations", "Operations that move no data.", true),
@@ -39,19 +40,19 @@ return {
 
   on_send = function(message, report)
     if message.bytes > 0 then
-      report:add("comms_send", message.path, 1)
+      report:add("comms_send", message.path, message.count)
       report:add("bytes_sent", message.path, message.bytes)
     else
-      report:add("syncs_send", message.path, 1)
+      report:add("syncs_send", message.path, message.count)
     end
   end,
 
   on_receive = function(message, report)
     if message.bytes > 0 then
-      report:add("comms_recv", message.path, 1)
+      report:add("comms_recv", message.path, message.count)
       report:add("bytes_rcvd", message.path, message.bytes)
     else
-      report:add("syncs_recv", message.path, 1)
+      report:add("syncs_recv", message.path, message.count)
     end
   end,
 

@@ -10,6 +10,7 @@ local ADVICE = "Even out the work that the receiver does before it posts the rec
 return {
   description = "How long did sending calls wait for a receive that had not been posted?",
   borrows = true,
+  sifted = true,
   stateless = true,
   metrics = {
     {

@@ -6,6 +6,7 @@ local mpi = require("lib.mpi")
 return {
   description = "How long did receiving calls wait for a send that had not begun?",
   borrows = true,
+  sifted = true,
   stateless = true,
   metrics = {
     {

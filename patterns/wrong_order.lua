@@ -4,79 +4,43 @@
 -- step. So advice is given only where the rank sent nothing and joined no collective between the two receives.
 local mpi = require("lib.mpi")
 
-local REMEMBERED, ROOM = 100, 127
+local REMEMBERED = 100
+local late_sender_ns = mpi.late_sender_ns
 
--- This location's late senders that no receive has exposed yet, from `oldest` to `newest`, by their send's time.
-local sent_ns, waited_ns, paths, peers, sizes, phases = {}, {}, {}, {}, {}, {}
-local oldest, newest = 1, 0
+-- This location's late senders that no receive has exposed yet, in a ring, by their send's time.
+local newest = { sent_ns = -math.huge }
+newest.older, newest.newer = newest, newest
+local count, room = 0, 1
 
--- The call that received last. Its longest wait lies at `newest + 1` until the next call, since its own messages
--- cannot expose it.
-local call_ns, call_waited = -1, false
-local latest_ns = -math.huge -- no send that was waited for is later
-
-local function move(from, to)
-  sent_ns[to], waited_ns[to], paths[to] = sent_ns[from], waited_ns[from], paths[from]
-  peers[to], sizes[to], phases[to] = peers[from], sizes[from], phases[from]
+---@return table an entry after the newest; if all are in use, the oldest is forgotten
+local function next_entry()
+  if count == room and room < REMEMBERED then
+    local entry = { older = newest, newer = newest.newer }
+    newest.newer.older, newest.newer, room = entry, entry, room + 1
+  end
+  newest, count = newest.newer, count < room and count + 1 or count
+  return newest
 end
 
-local function remember()
-  local i = newest + 1
-  while i > oldest and sent_ns[i - 1] > sent_ns[i] do -- only if clocks disagree
-    move(i, 0)
-    move(i - 1, i)
-    move(0, i - 1)
-    i = i - 1
-  end
-  newest = newest + 1
-  oldest = math.max(oldest, newest - REMEMBERED + 1)
-  if newest == ROOM then
-    for from = oldest, newest do
-      move(from, from - oldest + 1)
+local function remember(call, send, ns)
+  local entry = next_entry()
+  for _ = 2, count > 1 and entry.older.sent_ns > send.time_ns and count or 0 do -- only if clocks disagree
+    local older = entry.older
+    if older.sent_ns <= send.time_ns then
+      break
     end
-    oldest, newest = 1, newest - oldest + 1
+    entry.sent_ns, entry.ns, entry.path = older.sent_ns, older.ns, older.path
+    entry.peer, entry.bytes, entry.initiatives = older.peer, older.bytes, older.initiatives
+    entry = older
   end
+  entry.sent_ns, entry.ns, entry.path = send.time_ns, ns, call.path
+  entry.peer, entry.bytes, entry.initiatives = call.last_send_peer, call.last_send_bytes, call.initiatives
 end
 
----@param message sw.Message
----@param send sw.Site
----@param report sw.Report
-local function expose(message, send, report)
-  local before = newest
-  while newest >= oldest and sent_ns[newest] > send.time_ns do
-    local i = newest
-    report:add(peers[i] == message.peer and "mpi_lswo_same" or "mpi_lswo_different", paths[i], waited_ns[i])
-    report:add(sizes[i] > 0 and "mpi_clswo_count" or "mpi_slswo_count", paths[i], 1)
-    report:add("mpi_reorderable", paths[i], phases[i] == message.initiatives and waited_ns[i] or 0)
-    newest = newest - 1
-  end
-  move(before + 1, newest + 1)
-end
-
----@param message sw.Message
----@param send sw.Site
----@param report sw.Report
-local function receive(message, send, report)
-  if call_waited and message.enter_ns ~= call_ns then
-    remember()
-    call_waited = false
-  end
-  if newest >= oldest and sent_ns[newest] > send.time_ns then
-    expose(message, send, report)
-  end
-  local ns, i = mpi.late_sender_ns(message, send), newest + 1
-  if ns > 0 and not (call_waited and ns <= waited_ns[i]) then
-    call_ns, call_waited = message.enter_ns, true
-    sent_ns[i], waited_ns[i], paths[i] = send.time_ns, ns, message.path
-    peers[i], sizes[i], phases[i] = message.peer, message.bytes, message.initiatives
-    latest_ns = math.max(latest_ns, send.time_ns)
-  end
-end
-
----@type sw.Pattern
 return {
   description = "Did a rank wait for one message while an older one was there to be received?",
   borrows = true,
+  sifted = true,
   metrics = {
     {
       id = "mpi_latesender_wo", parent = "mpi_latesender", sum = true, name = "Wrong order",
@@ -110,8 +74,19 @@ return {
 
   on_receive = function(message, report)
     local send = message.send
-    if send and (send.time_ns < latest_ns or send.enter_ns > message.enter_ns) then
-      receive(message, send, report)
+    while send and count > 0 and newest.sent_ns > send.time_ns do
+      local late = newest
+      report:add(late.peer == message.peer and "mpi_lswo_same" or "mpi_lswo_different", late.path, late.ns)
+      report:add(late.bytes > 0 and "mpi_clswo_count" or "mpi_slswo_count", late.path, 1)
+      report:add("mpi_reorderable", late.path, late.initiatives == message.initiatives and late.ns or 0)
+      newest, count = late.older, count - 1
+    end
+  end,
+
+  on_completion = function(call, report)
+    local ns = late_sender_ns(call, call.last_send)
+    if ns > 0 then
+      remember(call, call.last_send, ns)
     end
   end,
 }

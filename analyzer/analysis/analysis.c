@@ -77,21 +77,28 @@ static void define_cube(struct analysis *analysis)
 
 static void count_sends(const struct analysis *analysis, const struct sw_batch *batch)
 {
-    size_t count = (size_t)batch->counts[SW_ON_send];
-    if (!analysis->part) {
-        sw_traffic_add_sends(analysis->traffic, batch->on_send, count);
-        return;
-    }
     const struct sw_timeline *timeline = sw_replay_timeline(analysis->replay, (size_t)batch->location);
-    for (const struct sw_message *send = batch->on_send; send < batch->on_send + count; send++)
-        if (sw_part_value(analysis->part, (uint32_t)batch->location, timeline, (size_t)send->site.path, false, 1) > 0)
-            sw_traffic_add_sends(analysis->traffic, send, 1);
+    for (const struct sw_message *send = batch->on_send; send < batch->on_send + batch->counts[SW_ON_send]; send++)
+        if (!analysis->part ||
+            sw_part_value(analysis->part, (uint32_t)batch->location, timeline, (size_t)send->site.path, false, 1) > 0)
+            sw_traffic_add_sends(analysis->traffic, batch->location, send->peer_rank, send->bytes, 1);
+}
+
+static void count_sifted_sends(void *context, int32_t location, int32_t peer_rank, double bytes, uint32_t count)
+{
+    sw_traffic_add_sends(((const struct analysis *)context)->traffic, location, peer_rank, bytes, count);
+}
+
+static bool sifts(const struct analysis *analysis)
+{
+    return analysis->patterns->sifted && !analysis->observer && !analysis->part;
 }
 
 static struct sw_error *take_batch(void *context, unsigned worker, const struct sw_batch *batch)
 {
     const struct analysis *analysis = context;
-    count_sends(analysis, batch);
+    if (!sifts(analysis))
+        count_sends(analysis, batch);
     if (analysis->observer)
         analysis->observer->receives(analysis->observer->context, batch->on_receive,
                                      (size_t)batch->counts[SW_ON_receive]);
@@ -164,6 +171,7 @@ static struct sw_error *replay(struct analysis *analysis, const struct sw_analys
     struct sw_sink sink = {analysis, wanted, take_batch};
     if (opts->causes)
         sink = (struct sw_sink){analysis, wanted, take_batch, end_round, true, post_waits, follow_waits};
+    sink.sent = sifts(analysis) ? count_sifted_sends : NULL;
     return sw_replay_run(analysis->replay, &sink, counts);
 }
 

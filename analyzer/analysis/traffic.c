@@ -96,13 +96,13 @@ static __attribute__((noinline)) struct tally *find(struct row *row, uint64_t ke
     return tally;
 }
 
-static inline void add(struct row *row, uint64_t key, double amount)
+static inline void add(struct row *row, uint64_t key, double amount, uint32_t count)
 {
     struct tally *tally = &row->tallies[home_of(key, row->bits)];
     if (SW_UNLIKELY(tally->key != key))
         tally = find(row, key);
-    tally->count++;
-    tally->sum += amount;
+    tally->count += count;
+    tally->sum += amount * count;
 }
 
 static inline struct row *row_of(struct sw_traffic *traffic, int32_t location)
@@ -113,17 +113,11 @@ static inline struct row *row_of(struct sw_traffic *traffic, int32_t location)
     return row;
 }
 
-void sw_traffic_add_sends(struct sw_traffic *traffic, const struct sw_message *sends, size_t count)
+void sw_traffic_add_sends(struct sw_traffic *traffic, int32_t location, int32_t peer_rank, double bytes, uint32_t count)
 {
-    if (!count)
-        return;
-    struct row *row = row_of(traffic, sends->site.location);
-    uint32_t shift = traffic->shift;
-    for (const struct sw_message *send = sends; send < sends + count; send++) {
-        uint64_t bits;
-        memcpy(&bits, &send->bytes, sizeof bits);
-        add(row, key_of(send->peer_rank, shift, bits >> 52), send->bytes);
-    }
+    uint64_t bits;
+    memcpy(&bits, &bytes, sizeof bits);
+    add(row_of(traffic, location), key_of(peer_rank, traffic->shift, bits >> 52), bytes, count);
 }
 
 static int32_t rank_of(const struct sw_roster *roster, size_t location)
@@ -137,7 +131,7 @@ void sw_traffic_add_wait(struct sw_traffic *traffic, const struct sw_wait *wait)
     if ((uint32_t)wait->cause.location < roster->locations.count &&
         roster->locations.at[wait->cause.location].member != roster->locations.at[wait->call.location].member)
         add(row_of(traffic, wait->call.location),
-            key_of(rank_of(roster, (size_t)wait->cause.location), traffic->shift, WAITS), wait->ns);
+            key_of(rank_of(roster, (size_t)wait->cause.location), traffic->shift, WAITS), wait->ns, 1);
 }
 
 json_t *sw_traffic_export(const struct sw_traffic *traffic, uint32_t location)

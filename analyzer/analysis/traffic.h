@@ -13,8 +13,9 @@ struct sw_traffic;
 struct sw_traffic *sw_traffic_new(const struct sw_roster *roster);
 void sw_traffic_free(struct sw_traffic *traffic);
 
-/* The sends are of one location. */
-void sw_traffic_add_sends(struct sw_traffic *traffic, const struct sw_message *sends, size_t count);
+/* That many, each of that size. */
+void sw_traffic_add_sends(struct sw_traffic *traffic, int32_t location, int32_t peer_rank, double bytes,
+                          uint32_t count);
 /* For a wait that involves just the waiter and its cause. */
 void sw_traffic_add_wait(struct sw_traffic *traffic, const struct sw_wait *wait);
 

@@ -9,9 +9,6 @@
 enum { MOST_MOMENTS = 1 << 20, MOST_RELEASES = 256 };
 
 #define A_MESSAGE UINT32_MAX
-/* With a coarse clock, several sends may have one time. The key of each further one is SAME_TIME higher. */
-#define SAME_TIME (UINT64_C(1) << 32)
-enum { IS_SENT = 1, HAS_NEXT = 2 }; /* in place of a double's last bits */
 
 /* When a member arrives at a collective, or all have. */
 struct moment {
@@ -28,12 +25,12 @@ struct runner {
     size_t done;
     double waited_ns;
     uint32_t sleeps_on, next_sleeper; /* a moment plus 1, or A_MESSAGE; and a location plus 1 */
-    struct sw_map sent;          /* to it, by the real time and the sender: the bits of the ideal time, with IS_SENT */
+    uint32_t first_send, given;  /* the ordinal of the first in its list, and how many there have their ideal time */
     bool is_asking;              /* another process */
     struct sw_dependency needed; /* while it sleeps */
 };
 
-/* A send or an arrival, a question about what a departure needs, or the answer. */
+/* A send (as the receipt that needs it), an arrival, a question about what a departure needs, or the answer. */
 struct letter {
     struct sw_dependency step;
     double ideal_ns;
@@ -48,7 +45,8 @@ struct sw_ideal {
     struct sw_map numbers; /* index + 1 */
     SW_VEC(struct moment) moments;
     uint32_t free_moment;
-    size_t messages; /* sent and not received */
+    struct sw_map
+        sent; /* messages under way that are in no list, by ordinal and sender: the inverted bits of their time */
     SW_VEC(uint32_t) awake;
     sw_parcel *out, *in;
     bool unknown;
@@ -108,52 +106,98 @@ static inline void reveal(struct sw_ideal *ideal, struct moment *moment)
     }
 }
 
-static inline uint32_t receiver_of(const struct sw_ideal *ideal, const struct sw_dependency *step)
+static uint32_t receiver_of(const struct sw_ideal *ideal, const struct sw_send *send)
 {
-    return ideal->roster->members.at[step->comm - SW_TO_MEMBER].first_location;
+    const struct sw_member *member = send->to == SW_NONE ? NULL : &ideal->roster->members.at[send->to];
+    return member && member->info->thread_count ? (uint32_t)member->first_location : SW_NONE;
 }
 
-static inline void send(struct sw_ideal *ideal, const struct sw_dependency *step, double now_ns)
+static inline void wake(struct sw_ideal *ideal, uint32_t location)
 {
-    uint32_t location = receiver_of(ideal, step);
-    if (SW_UNLIKELY(location >= ideal->roster->locations.count)) /* it has no events */
-        return;
-    struct runner *receiver = &ideal->runners[location];
-    struct sw_map_entry *entry = sw_map_put(&receiver->sent, step->number, (uint32_t)step->partner);
-    while (SW_UNLIKELY(entry->value)) {
-        entry->value |= HAS_NEXT;
-        entry = sw_map_put(&receiver->sent, entry->a, entry->b + SAME_TIME);
+    ideal->runners[location].sleeps_on = 0;
+    *SW_PUSH(ideal->awake) = location;
+}
+
+/* Keeps a message for the receipt that needs it. */
+static void keep(struct sw_ideal *ideal, uint32_t location, const struct sw_dependency *receipt, double sent_ns)
+{
+    uint64_t bits;
+    memcpy(&bits, &sent_ns, sizeof bits);
+    sw_map_put(&ideal->sent, receipt->number, (uint32_t)receipt->partner)->value = ~bits;
+    const struct runner *receiver = &ideal->runners[location];
+    if (receiver->sleeps_on == A_MESSAGE && receiver->needed.number == receipt->number &&
+        receiver->needed.partner == receipt->partner)
+        wake(ideal, location);
+}
+
+/* Takes a message out of its sender's list, which its receiver cannot see or would soon miss it in. */
+static void hand_over(struct sw_ideal *ideal, struct runner *sender, struct sw_send *send)
+{
+    uint32_t location = receiver_of(ideal, send);
+    struct letter letter = {{.number = sender->first_send + (uint32_t)(send - sender->timeline->sends.at),
+                             .partner = (int32_t)(sender - ideal->runners),
+                             SW_DEPENDENCY_RECEIVE},
+                            send->ns,
+                            location};
+    send->to = SW_NONE;
+    if (location != SW_NONE && ideal->runners[location].timeline)
+        keep(ideal, location, &letter.step, send->ns);
+    else if (location != SW_NONE)
+        sw_parcel_add(&ideal->out[sw_replay_owner(ideal->replay, location)], &letter, sizeof letter);
+}
+
+/* Gives its sends before that ordinal their time. */
+static inline void send_up_to(struct sw_ideal *ideal, struct runner *runner, uint32_t ordinal)
+{
+    for (uint32_t end = ordinal - runner->first_send; runner->given < end; runner->given++) {
+        struct sw_send *send = &runner->timeline->sends.at[runner->given];
+        send->ns += runner->waited_ns;
+        if (send->sleeper)
+            wake(ideal, send->sleeper - 1);
+        else if (ideal->crew && send->to != SW_NONE && !sw_replay_has_member(ideal->replay, send->to))
+            hand_over(ideal, runner, send);
     }
-    memcpy(&entry->value, &now_ns, sizeof now_ns);
-    entry->value = (entry->value & ~(uint64_t)HAS_NEXT) | IS_SENT;
-    ideal->messages++;
-    if (receiver->sleeps_on == A_MESSAGE && receiver->needed.number == step->number &&
-        receiver->needed.partner == step->partner) {
-        receiver->sleeps_on = 0;
-        *SW_PUSH(ideal->awake) = location;
-    }
+}
+
+/* The message's place in its sender's list, or NULL. */
+static inline struct sw_send *listed(const struct sw_ideal *ideal, const struct sw_dependency *receipt)
+{
+    const struct runner *sender = &ideal->runners[receipt->partner];
+    uint32_t index = (uint32_t)receipt->number - sender->first_send;
+    struct sw_send *send =
+        sender->timeline && index < sender->timeline->sends.count ? &sender->timeline->sends.at[index] : NULL;
+    return send && send->to != SW_NONE ? send : NULL;
 }
 
 /* When the message was sent; NAN if the location must sleep on that. */
-static inline double receive(struct sw_ideal *ideal, struct runner *runner, const struct sw_dependency *step)
+static inline double receive(struct sw_ideal *ideal, uint32_t location, const struct sw_dependency *step)
 {
+    const struct runner *sender = &ideal->runners[step->partner];
+    struct sw_send *send = listed(ideal, step);
+    if (send && send < sender->timeline->sends.at + sender->given) {
+        send->to = SW_NONE;
+        return send->ns;
+    }
     struct sw_map_entry *entry =
-        runner->sent.count ? sw_map_probe(&runner->sent, step->number, (uint32_t)step->partner) : NULL;
-    if (!entry || !entry->value) {
-        runner->needed = *step;
-        runner->sleeps_on = A_MESSAGE;
-        return NAN;
+        !send && ideal->sent.count ? sw_map_probe(&ideal->sent, step->number, (uint32_t)step->partner) : NULL;
+    if (entry && entry->value) {
+        double sent_ns;
+        memcpy(&sent_ns, &(uint64_t){~entry->value}, sizeof sent_ns);
+        sw_map_erase(&ideal->sent, entry);
+        return sent_ns;
     }
-    double ideal_ns;
-    memcpy(&ideal_ns, &(uint64_t){entry->value & ~(uint64_t)(IS_SENT | HAS_NEXT)}, sizeof ideal_ns);
-    while (SW_UNLIKELY(entry->value & HAS_NEXT)) {
-        struct sw_map_entry *next = sw_map_probe(&runner->sent, entry->a, entry->b + SAME_TIME);
-        entry->value = next->value;
-        entry = next;
-    }
-    sw_map_erase(&runner->sent, entry);
-    ideal->messages--;
-    return ideal_ns;
+    if (send)
+        send->sleeper = location + 1;
+    ideal->runners[location].needed = *step;
+    ideal->runners[location].sleeps_on = A_MESSAGE;
+    return NAN;
+}
+
+static uint32_t members_of(const struct sw_ideal *ideal, const struct sw_dependency *step)
+{
+    const struct sw_roster *roster = ideal->roster;
+    const uint32_t *parties = roster->comms.at[step->comm].parties;
+    return roster->parties.at[parties[0]].size + (parties[1] == SW_NONE ? 0 : roster->parties.at[parties[1]].size);
 }
 
 static void arrive(struct sw_ideal *ideal, int32_t location, const struct sw_dependency *step, double now_ns)
@@ -166,22 +210,14 @@ static void arrive(struct sw_ideal *ideal, int32_t location, const struct sw_dep
     all->ideal_ns = SW_MAX(all->ideal_ns, now_ns);
     ideal->moments.at[link - 1].next = all->next;
     all->next = link;
-    if (++all->arrivals == step->members)
+    if (++all->arrivals == members_of(ideal, step))
         reveal(ideal, all);
-}
-
-static inline void give(struct sw_ideal *ideal, int32_t location, const struct sw_dependency *step, double now_ns)
-{
-    if (step->kind == SW_DEPENDENCY_SEND)
-        send(ideal, step, now_ns);
-    else
-        arrive(ideal, location, step, now_ns);
 }
 
 static void depart(struct sw_ideal *ideal, const struct sw_dependency *step)
 {
     uint64_t whole = entry_of(ideal, step, -1)->value;
-    if (++ideal->moments.at[whole - 1].departures < step->members)
+    if (++ideal->moments.at[whole - 1].departures < members_of(ideal, step))
         return;
     for (uint64_t link = whole, next; link; link = next) {
         const struct moment *moment = &ideal->moments.at[link - 1];
@@ -209,11 +245,6 @@ static double take(struct sw_ideal *ideal, uint32_t location, const struct sw_de
     return ideal_ns;
 }
 
-static bool gives(const struct sw_dependency *step)
-{
-    return step->kind == SW_DEPENDENCY_SEND || step->kind == SW_DEPENDENCY_ARRIVE;
-}
-
 static void answer(struct sw_ideal *ideal, uint32_t location, struct sw_dependency step)
 {
     struct letter letter = {step, take(ideal, location, &step), location, true};
@@ -231,20 +262,23 @@ static void run(struct sw_ideal *ideal, uint32_t location)
     for (; runner->done < runner->timeline->dependencies.count; runner->done++) {
         const struct sw_dependency *step = &runner->timeline->dependencies.at[runner->done];
         double now_ns = step->work_ns + runner->waited_ns;
-        if (ideal->crew && step->home != ideal->crew->rank) {
-            sw_parcel_add(&ideal->out[step->home], &(struct letter){*step, now_ns, location}, sizeof(struct letter));
-            if ((runner->is_asking = !gives(step)))
+        bool is_receipt = step->kind == SW_DEPENDENCY_RECEIVE;
+        send_up_to(ideal, runner, step->sends);
+        if (!is_receipt && ideal->crew && step->number % ideal->crew->size != ideal->crew->rank) {
+            sw_parcel_add(&ideal->out[step->number % ideal->crew->size], &(struct letter){*step, now_ns, location},
+                          sizeof(struct letter));
+            if ((runner->is_asking = step->kind == SW_DEPENDENCY_DEPART))
                 return;
-        } else if (gives(step)) {
-            give(ideal, (int32_t)location, step, now_ns);
+        } else if (step->kind == SW_DEPENDENCY_ARRIVE) {
+            arrive(ideal, (int32_t)location, step, now_ns);
         } else {
-            double needed_ns =
-                step->kind == SW_DEPENDENCY_RECEIVE ? receive(ideal, runner, step) : take(ideal, location, step);
+            double needed_ns = is_receipt ? receive(ideal, location, step) : take(ideal, location, step);
             if (isnan(needed_ns))
                 return;
             runner->waited_ns = SW_MAX(runner->waited_ns, needed_ns - step->work_ns);
         }
     }
+    send_up_to(ideal, runner, runner->timeline->sure_sends);
 }
 
 static void read_letter(struct sw_ideal *ideal, const struct letter *letter)
@@ -255,8 +289,10 @@ static void read_letter(struct sw_ideal *ideal, const struct letter *letter)
         runner->is_asking = false;
         runner->done++;
         *SW_PUSH(ideal->awake) = letter->location;
-    } else if (gives(&letter->step)) {
-        give(ideal, (int32_t)letter->location, &letter->step, letter->ideal_ns);
+    } else if (letter->step.kind == SW_DEPENDENCY_RECEIVE) {
+        keep(ideal, letter->location, &letter->step, letter->ideal_ns);
+    } else if (letter->step.kind == SW_DEPENDENCY_ARRIVE) {
+        arrive(ideal, (int32_t)letter->location, &letter->step, letter->ideal_ns);
     } else {
         answer(ideal, letter->location, letter->step);
     }
@@ -291,11 +327,35 @@ static bool release_overdue(struct sw_ideal *ideal, double settled_ns)
         return false;
     if (sw_crew_least(ideal->crew, own_ns == first_ns ? own : INFINITY) != own)
         return true;
-    if (first->sleeps_on == A_MESSAGE)
-        send(ideal, &first->needed, 0);
-    else
+    if (first->sleeps_on != A_MESSAGE) {
         reveal(ideal, &ideal->moments.at[first->sleeps_on - 1]);
+        return true;
+    }
+    struct sw_send *send = listed(ideal, &first->needed);
+    if (send)
+        *send = (struct sw_send){.to = SW_NONE};
+    keep(ideal, (uint32_t)own, &first->needed, 0);
     return true;
+}
+
+/* Takes what is done off the location's lists. */
+static void shorten(struct sw_ideal *ideal, struct runner *runner)
+{
+    struct sw_timeline *timeline = runner->timeline;
+    for (size_t i = 0; i < runner->given; i++)
+        if (timeline->sends.at[i].to != SW_NONE)
+            hand_over(ideal, runner, &timeline->sends.at[i]);
+    SW_SHIFT(timeline->dependencies, ideal->unknown ? timeline->dependencies.count : runner->done);
+    SW_SHIFT(timeline->sends, ideal->unknown ? timeline->sends.count : runner->given);
+    runner->first_send += runner->given;
+    runner->done = runner->given = 0;
+}
+
+static void shorten_all(struct sw_ideal *ideal)
+{
+    for (struct runner *runner = ideal->runners; runner < ideal->runners + ideal->roster->locations.count; runner++)
+        if (runner->timeline)
+            shorten(ideal, runner);
 }
 
 void sw_ideal_advance(struct sw_ideal *ideal, double settled_ns)
@@ -304,7 +364,8 @@ void sw_ideal_advance(struct sw_ideal *ideal, double settled_ns)
     struct runner *end = ideal->runners + roster->locations.count;
     uint64_t other_threads = 0;
     for (struct runner *runner = ideal->runners; runner < end && !ideal->unknown; runner++)
-        if (runner->timeline && runner->timeline->dependencies.count && !runner->sleeps_on && !runner->is_asking) {
+        if (runner->timeline && runner->timeline->dependencies.count + runner->timeline->sends.count &&
+            !runner->sleeps_on && !runner->is_asking) {
             uint32_t location = (uint32_t)(runner - ideal->runners);
             if (roster->members.at[roster->locations.at[location].member].first_location == location)
                 *SW_PUSH(ideal->awake) = location;
@@ -314,7 +375,8 @@ void sw_ideal_advance(struct sw_ideal *ideal, double settled_ns)
     /* A few partners may be late, as in a call that is held for long. Many mean that events are missing. */
     for (size_t releases = 0; !ideal->unknown; releases++) {
         run_all(ideal);
-        uint64_t counts[] = {other_threads, ideal->numbers.count + ideal->messages};
+        shorten_all(ideal);
+        uint64_t counts[] = {other_threads, ideal->numbers.count + ideal->sent.count};
         sw_crew_sum(ideal->crew, counts, SW_COUNT(counts));
         ideal->unknown =
             counts[0] || counts[1] > MOST_MOMENTS + 4 * roster->locations.count || releases > MOST_RELEASES;
@@ -322,12 +384,8 @@ void sw_ideal_advance(struct sw_ideal *ideal, double settled_ns)
             break;
     }
     ideal->awake.count = 0;
-    for (struct runner *runner = ideal->runners; runner < end; runner++)
-        if (runner->timeline) {
-            SW_SHIFT(runner->timeline->dependencies,
-                     ideal->unknown ? runner->timeline->dependencies.count : runner->done);
-            runner->done = 0;
-        }
+    if (ideal->unknown)
+        shorten_all(ideal);
 }
 
 double sw_ideal_length_ns(const struct sw_ideal *ideal)
@@ -347,9 +405,7 @@ void sw_ideal_free(struct sw_ideal *ideal)
 {
     if (!ideal)
         return;
-    for (size_t i = 0; i < ideal->roster->locations.count; i++)
-        free(ideal->runners[i].sent.entries);
     sw_parcels_free(ideal->crew, ideal->out);
     sw_parcels_free(ideal->crew, ideal->in);
-    SW_FREE(ideal->runners, ideal->numbers.entries, ideal->moments.at, ideal->awake.at, ideal);
+    SW_FREE(ideal->runners, ideal->numbers.entries, ideal->sent.entries, ideal->moments.at, ideal->awake.at, ideal);
 }

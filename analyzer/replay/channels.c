@@ -20,8 +20,10 @@ static void give_up(struct sw_worker *worker, const struct sw_send_mail *send)
 
 enum { SEND_USED = 1, RECEIVE_USED = 2 };
 
-/* Lets the two meet, and returns which of them are used up. The receive's `site` is its own until now. */
-SW_INLINE unsigned meet(struct sw_worker *worker, const struct sw_send_mail *send, struct sw_transfer *receive)
+/* Lets the two meet, and returns which of them are used up. The receive's `site` is its own until now. While mail is
+ * taken, nobody looks at a send before its answer is due, so one of the same worker gets that `at_once`. */
+SW_INLINE unsigned meet(struct sw_worker *worker, const struct sw_send_mail *send, struct sw_transfer *receive,
+                        bool at_once)
 {
     enum verdict verdict = compare(send, receive);
     if (SW_UNLIKELY(verdict == SEND_IS_ORPHAN)) {
@@ -34,11 +36,15 @@ SW_INLINE unsigned meet(struct sw_worker *worker, const struct sw_send_mail *sen
         return RECEIVE_USED;
     }
     if (!receive->peeks) {
-        sw_mail_answer(worker, send->from, send->transfer, &receive->site);
+        if (at_once)
+            sw_take_answer(&worker->replay->actors[send->from], send->transfer, &receive->site);
+        else
+            sw_mail_answer(worker, send->from, send->transfer, &receive->site);
         worker->counts.messages += send->tag >= 0;
     }
     receive->site = send->site;
     receive->bytes = send->bytes;
+    receive->number = send->ordinal;
     return receive->peeks ? RECEIVE_USED : SEND_USED | RECEIVE_USED;
 }
 
@@ -79,12 +85,12 @@ static void enqueue_send(struct sw_actor *actor, struct sw_map_entry *channel, c
     channel->value = sw_pair(first ? first : SW_SEND_LINK + number, SW_SEND_LINK + number);
 }
 
-SW_INLINE void take_send(struct sw_worker *worker, struct sw_actor *actor, const struct sw_send_mail *mail)
+SW_INLINE void take_send(struct sw_worker *worker, struct sw_actor *actor, const struct sw_send_mail *mail, bool is_own)
 {
     struct sw_map_entry *channel = sw_channel_of(actor, mail->comm, mail->from, mail->tag);
     for (uint32_t link; (link = sw_first_link(channel)) && !(link & SW_SEND_LINK);) {
         struct sw_transfer *receive = &actor->transfers.at[link - 1];
-        unsigned used = meet(worker, mail, receive);
+        unsigned used = meet(worker, mail, receive, is_own);
         if (used & RECEIVE_USED) {
             dequeue(channel, receive->next);
             sw_transfer_drop(actor, link - 1);
@@ -102,7 +108,7 @@ void sw_take_sends(struct sw_worker *worker)
 {
     struct sw_actor *actors = worker->replay->actors;
     SW_EACH_ARRIVED (struct sw_send_mail, mail, from, worker->sends)
-        take_send(worker, &actors[mail->to], mail);
+        take_send(worker, &actors[mail->to], mail, from == worker->index);
 }
 
 void sw_serve_receive(struct sw_actor *actor, struct sw_map_entry *channel, uint32_t ref)
@@ -111,7 +117,7 @@ void sw_serve_receive(struct sw_actor *actor, struct sw_map_entry *channel, uint
     while (sw_first_link(channel) & SW_SEND_LINK) {
         uint32_t number = sw_first_link(channel) - SW_SEND_LINK;
         struct sw_waiting_send *send = &actor->sends.at[number - 1];
-        unsigned used = meet(actor->worker, &send->mail, receive);
+        unsigned used = meet(actor->worker, &send->mail, receive, false);
         if (used & SEND_USED) {
             dequeue(channel, send->next);
             send->next = actor->free_send;
@@ -125,8 +131,30 @@ void sw_serve_receive(struct sw_actor *actor, struct sw_map_entry *channel, uint
         receive->answered = true;
     } else {
         receive->holders++;
+        receive->next = 0;
         sw_enqueue_receive(actor, channel, ref);
     }
+}
+
+void sw_post_receive(struct sw_actor *actor, uint32_t ref, struct sw_site site)
+{
+    struct sw_transfer *receive = &actor->transfers.at[ref];
+    if (receive->answered)
+        return;
+    receive->site = site;
+    sw_serve_receive(actor, sw_channel_of(actor, receive->comm, receive->member, receive->tag), ref);
+}
+
+void sw_send_transfer(struct sw_actor *actor, uint32_t ref, struct sw_site site, uint32_t ordinal)
+{
+    struct sw_worker *worker = actor->worker;
+    struct sw_transfer *send = &actor->transfers.at[ref];
+    if (send->answered)
+        return;
+    if (send->tag >= 0)
+        *SW_PUSH(actor->open_sends) = ref;
+    send->holders += 1 + (send->tag >= 0); /* for the answer and that list */
+    sw_mail_send(worker->sends, worker->replay->owners[send->member], actor->index, send, ref, site, ordinal);
 }
 
 void sw_withdraw_receive(struct sw_actor *actor, uint32_t ref)
@@ -141,6 +169,7 @@ void sw_withdraw_receive(struct sw_actor *actor, uint32_t ref)
     channel->value = SW_EMPTY_CHANNEL;
     for (uint32_t next; link; link = next) {
         next = actor->transfers.at[link - 1].next;
+        actor->transfers.at[link - 1].next = 0;
         if (link == ref + 1)
             sw_transfer_drop(actor, ref);
         else

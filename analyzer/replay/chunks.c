@@ -26,8 +26,9 @@ static void resolve_peer(const struct sw_actor *actor, const struct sw_shape *sh
 
 struct sw_resolved sw_resolve(struct sw_location *location, const struct sw_shape *shape)
 {
-    struct sw_resolved out = {shape->kind,       .id = shape->id, .comm = SW_NONE,
-                              .member = SW_NONE, .peer_rank = -1, .bytes = (double)(int64_t)(shape->size & INT64_MAX)};
+    struct sw_resolved out = {shape->kind, shape->op, .id = shape->id,
+                              .envelope = {(double)(int64_t)(shape->size & INT64_MAX), SW_NONE, SW_NONE, shape->tag,
+                                           shape->peer, -1, shape->scope}};
     out.opens = (int8_t)(sw_starts_request(shape) - sw_ends_request(shape));
     if (out.opens && shape->id >= SW_MAX_REQUESTS)
         return (struct sw_resolved){.comm = SW_NONE}; /* of no kind, so it is skipped */
@@ -160,7 +161,8 @@ static enum sw_way way_of(const struct sw_location *location, const struct sw_sh
                           const struct sw_resolved *resolved)
 {
     const struct sw_slot *slots = location->timeline.slots.at;
-    bool certain = !location->outcomes.count || !shape->id;
+    bool plain = resolved->member != SW_NONE && sw_has_envelope(shape) && shape->tag >= 0;
+    bool certain = plain && (!location->outcomes.count || !shape->id);
     switch (resolved->kind) {
     case SW_ENTER:
         return slots[resolved->slot].is_call && slots[resolved->slot].paradigm != SW_PARADIGM_OPENMP ? SW_WAY_ENTER
@@ -172,18 +174,29 @@ static enum sw_way way_of(const struct sw_location *location, const struct sw_sh
     case SW_SEND_DONE:
         return SW_WAY_SEND_DONE;
     case SW_RECV_POST:
-        return certain && shape->id && sw_has_envelope(shape) ? SW_WAY_POST : SW_WAY_SLOW;
+        return certain && shape->id ? SW_WAY_POST : SW_WAY_SLOW;
     case SW_RECV:
-        return SW_WAY_RECEIVE;
+        return shape->id ? SW_WAY_RECEIVE_DONE : plain ? SW_WAY_RECEIVE : SW_WAY_SLOW;
     default:
         return SW_WAY_SLOW;
     }
+}
+
+static void tell_of_sends(struct sw_location *location)
+{
+    const struct sw_sink *sink = &location->actor->worker->replay->sink;
+    SW_EACH (resolved, location->resolved)
+        if (resolved->way == SW_WAY_SEND && resolved->sends) {
+            sink->sent(sink->context, location->index, resolved->peer_rank, resolved->bytes, resolved->sends);
+            resolved->sends = 0;
+        }
 }
 
 static bool load(struct sw_location *location)
 {
     const struct sw_thread *thread = location->place->thread;
     struct sw_actor *actor = location->actor;
+    tell_of_sends(location);
     location->chunk.count = 0;
     if (location->stack.count > SW_DEEPEST_CALLS) {
         if (!actor->worker->error)
@@ -242,6 +255,7 @@ void sw_release_chunk(struct sw_location *location)
     sw_map_release(&location->channels);
     SW_FREE(location->resolved.at, location->outcomes.at, location->counts.at);
     location->resolved.at = NULL;
+    location->resolved.count = 0;
     location->outcomes.at = NULL;
     location->counts.at = NULL;
 }

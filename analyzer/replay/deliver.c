@@ -75,6 +75,7 @@ SW_INLINE void emit_message(struct sw_worker *worker, enum sw_situation situatio
     message->peer = transfer->peer;
     message->peer_rank = transfer->peer_rank;
     message->tag = transfer->tag;
+    message->count = 1;
 }
 
 static const struct sw_site no_site = {.location = -1};
@@ -85,8 +86,9 @@ struct latest {
     bool any;
 };
 
-SW_INLINE void deliver_completion(struct sw_worker *worker, struct sw_site site, struct latest latest)
+SW_INLINE void deliver_completion(struct sw_location *location, struct sw_site site, struct latest latest)
 {
+    struct sw_worker *worker = location->actor->worker;
     if (!sw_wanted(worker, SW_ON_completion))
         return;
     const struct sw_transfer *received = latest.received, *sent = latest.sent;
@@ -96,6 +98,7 @@ SW_INLINE void deliver_completion(struct sw_worker *worker, struct sw_site site,
     completion->last_receive = *(sent ? &sent->site : &no_site);
     completion->last_send_bytes = received ? received->bytes : 0;
     completion->last_receive_bytes = sent ? sent->bytes : 0;
+    completion->initiatives = location->initiatives;
     completion->last_send_peer = received ? received->peer : -1;
     completion->overtakes = sent && sent->overtakes;
 }
@@ -134,12 +137,15 @@ static const struct sw_step *deliver_other(struct sw_location *location, const s
 {
     struct sw_actor *actor = location->actor;
     struct sw_worker *worker = actor->worker;
+    if (step->kind >= SW_STEP_ARRIVE && location->keeps_segments)
+        sw_note_meeting(location, call, step);
     if (step->kind == SW_STEP_ARRIVE)
         sw_attendance_drop(actor, step->ref);
     if (step->kind >= SW_STEP_ARRIVE)
         return step;
     const struct sw_transfer *transfer = &actor->transfers.at[step->ref];
     const struct sw_site site = sw_site_of(location, call, step->time_ns);
+    location->timeline.slots.at[call->slot].has_polled |= step->kind == SW_STEP_POLLS;
     if (step->kind == SW_STEP_PROBE)
         emit_message(worker, SW_ON_probe, location, site, is_matched(transfer) ? &transfer->site : &no_site, transfer);
     else if (step->kind == SW_STEP_POLLS)
@@ -164,12 +170,47 @@ static void deliver_collectives(struct sw_location *location, const struct sw_ca
             deliver_collective(location, call, steps[i].ref, last_message_ns);
 }
 
-SW_INLINE void deliver_call(struct sw_location *location, const struct sw_call *call, const struct sw_step *steps)
+static __attribute__((noinline)) void deliver_message(struct sw_location *location, const struct sw_call *call,
+                                                      const struct sw_step *step)
+{
+    struct sw_worker *worker = location->actor->worker;
+    const struct sw_transfer *transfer = &location->actor->transfers.at[step->ref];
+    const struct sw_site site = sw_site_of(location, call, step->time_ns);
+    if (step->kind == SW_STEP_SEND) {
+        emit_message(worker, SW_ON_send, location, site, NULL, transfer);
+        location->initiatives++;
+    } else {
+        emit_message(worker, SW_ON_receive, location, site, is_matched(transfer) ? &transfer->site : &no_site,
+                     transfer);
+    }
+}
+
+SW_INLINE void deliver_receive(struct sw_location *location, const struct sw_call *call, const struct sw_step *step,
+                               const struct sw_transfer *receive, struct sw_flow *flow)
+{
+    bool matched = is_matched(receive);
+    if (SW_UNLIKELY(!matched))
+        location->actor->worker->counts.unmatched_receives++;
+    else if (location->keeps_segments)
+        *SW_PUSH(location->timeline.dependencies) = (struct sw_dependency){call->work_ns,
+                                                                           call->leave_ns,
+                                                                           (uint64_t)receive->number,
+                                                                           call->sends,
+                                                                           .partner = receive->site.location,
+                                                                           SW_DEPENDENCY_RECEIVE};
+    if (SW_LIKELY(flow && matched && receive->site.time_ns >= location->late_send_ns))
+        sw_add_to_flow(flow, receive->bytes);
+    else
+        deliver_message(location, call, step);
+}
+
+SW_INLINE void deliver_call(struct sw_location *location, const struct sw_call *call, const struct sw_step *steps,
+                            bool sifts)
 {
     struct sw_actor *actor = location->actor;
-    struct sw_worker *worker = actor->worker;
-    struct sw_site site = sw_site_of(location, call, 0);
+    struct sw_slot *slot = &location->timeline.slots.at[call->slot];
     struct latest latest = {0};
+    double received_ns = -INFINITY, sent_ns = -INFINITY; /* when those partners entered */
     bool others = false;
     for (const struct sw_step *step = steps, *end = steps + call->steps; step < end; step++) {
         if (SW_UNLIKELY(step->kind > SW_STEP_RECEIVE)) {
@@ -178,33 +219,42 @@ SW_INLINE void deliver_call(struct sw_location *location, const struct sw_call *
             continue;
         }
         const struct sw_transfer *transfer = &actor->transfers.at[step->ref];
-        site.time_ns = step->time_ns;
-        if (step->kind == SW_STEP_SEND) {
-            emit_message(worker, SW_ON_send, location, site, NULL, transfer);
-            location->initiatives++;
+        double partner_ns = is_matched(transfer) ? transfer->site.enter_ns : NAN;
+        if (step->kind == SW_STEP_RECEIVE) {
+            latest.any = true;
+            latest.received = partner_ns > received_ns ? transfer : latest.received;
+            received_ns = SW_MAX(partner_ns, received_ns);
+            deliver_receive(location, call, step, transfer, sifts ? &slot->received : NULL);
         } else if (step->kind == SW_STEP_SEND_DONE) {
             latest.any = true;
-            if (is_matched(transfer) && transfer->site.enter_ns < call->leave_ns &&
-                (!latest.sent || transfer->site.enter_ns >= latest.sent->site.enter_ns))
-                latest.sent = transfer;
+            partner_ns = partner_ns < call->leave_ns ? partner_ns : NAN;
+            latest.sent = partner_ns >= sent_ns ? transfer : latest.sent;
+            sent_ns = SW_MAX(partner_ns, sent_ns);
         } else {
-            bool matched = is_matched(transfer);
-            latest.any = true;
-            if (SW_UNLIKELY(!matched))
-                worker->counts.unmatched_receives++;
-            else if (!latest.received || transfer->site.enter_ns > latest.received->site.enter_ns)
-                latest.received = transfer;
-            emit_message(worker, SW_ON_receive, location, site, matched ? &transfer->site : &no_site, transfer);
+            deliver_message(location, call, step);
         }
         sw_transfer_drop(actor, step->ref); /* what `latest` needs stays there until the next transfer is made */
     }
-    site.time_ns = call->leave_ns;
-    if (latest.any)
-        deliver_completion(worker, site, latest);
+    if (latest.any && (SW_MAX(received_ns, sent_ns) > call->enter_ns || !sifts || slot->has_polled)) {
+        if (received_ns > call->enter_ns)
+            location->late_send_ns = SW_MAX(location->late_send_ns, latest.received->site.time_ns);
+        deliver_completion(location, sw_site_of(location, call, call->leave_ns), latest);
+    }
     if (SW_UNLIKELY(others))
         deliver_collectives(location, call, steps, latest);
     if (SW_UNLIKELY(location->keeps_visits) && call->is_visit)
-        EMIT(worker, call, site);
+        EMIT(actor->worker, call, sw_site_of(location, call, call->leave_ns));
+}
+
+/* For all that is not sifted, and for what counts for nothing. */
+static __attribute__((noinline)) void deliver_whole_call(struct sw_location *location, const struct sw_call *call,
+                                                         const struct sw_step *steps)
+{
+    struct sw_worker *worker = location->actor->worker;
+    if (!sw_is_recorded(call, &location->timeline.slots.at[call->slot]))
+        worker->wanted = 0;
+    deliver_call(location, call, steps, false);
+    worker->wanted = worker->replay->sink.wanted;
 }
 
 /* A pattern may ask at a mark what others have counted. Each takes a whole batch at once, so the mark gets its own. */
@@ -219,6 +269,7 @@ void sw_deliver_calls(struct sw_location *location, double frontier_ns, double h
 {
     struct sw_worker *worker = location->actor->worker;
     size_t calls = 0, steps = 0, raws = 0, marks = 0;
+    location->timeline.sure_sends = location->sends;
     if (!location->calls.count)
         return;
     SW_RESERVE(location->steps, 1);
@@ -234,16 +285,18 @@ void sw_deliver_calls(struct sw_location *location, double frontier_ns, double h
             raws += !call->is_mark;
             continue;
         }
-        if (call->leave_ns >= horizon_ns && !is_ready(location->actor, call, first, frontier_ns))
+        if (call->leave_ns >= horizon_ns && !is_ready(location->actor, call, first, frontier_ns)) {
+            location->timeline.sure_sends = call->sends;
             break;
-        if (location->keeps_segments)
-            sw_note_dependencies(location, call, first);
-        bool unrecorded = !call->is_visit && location->timeline.slots.at[call->slot].is_overhead;
-        if (SW_UNLIKELY(unrecorded))
-            worker->wanted = 0;
-        deliver_call(location, call, first);
-        if (SW_UNLIKELY(unrecorded))
-            worker->wanted = worker->replay->sink.wanted;
+        }
+        if (location->sifts) {
+            location->initiatives += call->sends - location->delivered_sends;
+            location->delivered_sends = call->sends;
+        }
+        if (SW_LIKELY(location->sifts && call->is_visit))
+            deliver_call(location, call, first, true);
+        else
+            deliver_whole_call(location, call, first);
         steps += call->steps;
     }
     flush(worker);
@@ -251,6 +304,18 @@ void sw_deliver_calls(struct sw_location *location, double frontier_ns, double h
     SW_SHIFT(location->steps, steps);
     SW_SHIFT(location->raws, raws);
     SW_SHIFT(location->marks, marks);
+}
+
+static void deliver_flows(struct sw_worker *worker, struct sw_site site, const struct sw_slot *slot)
+{
+    for (size_t has_data = 0; has_data < 2; has_data++) {
+#define SUM(flow)                                                                                                      \
+    (struct sw_message) { site, no_site, has_data ? (flow).bytes : 0, .count = (double)(flow).messages[has_data] }
+        if (slot->sent.messages[has_data])
+            EMIT(worker, send, SUM(slot->sent));
+        if (slot->received.messages[has_data])
+            EMIT(worker, receive, SUM(slot->received));
+    }
 }
 
 void sw_deliver_profile(struct sw_location *location)
@@ -261,6 +326,7 @@ void sw_deliver_profile(struct sw_location *location)
     for (uint32_t i = 0; i < timeline->slots.count; i++) {
         struct sw_call whole = {timeline->start_ns, timeline->end_ns, i};
         const struct sw_slot *slot = &timeline->slots.at[i];
+        deliver_flows(worker, sw_site_of(location, &whole, whole.leave_ns), slot);
         EMIT(worker, profile,
              (struct sw_profile){sw_site_of(location, &whole, whole.leave_ns), slot->visits, slot->time_ns,
                                  slot->off_cpu_ns, slot->samples, slot->phase, (int32_t)slot->line});

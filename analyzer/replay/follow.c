@@ -188,7 +188,7 @@ static void keep_later_segments(struct sw_timeline *timeline, double frontier_ns
 {
     SW_SHIFT(timeline->segments,
              SW_FIRST(i, 0, timeline->segments.count, timeline->segments.at[i].end_ns > frontier_ns));
-    timeline->handovers.count = timeline->dependencies.count = 0;
+    timeline->handovers.count = timeline->dependencies.count = timeline->sends.count = 0;
 }
 
 static struct sw_error *take_error(struct sw_worker *worker)

@@ -13,16 +13,12 @@ static struct sw_window *window_of(struct sw_actor *actor, uint32_t scope)
     return &actor->windows.at[scope];
 }
 
-static struct sw_transfer *add(struct sw_location *location, enum sw_step_kind kind, const struct sw_shape *shape,
-                               const struct sw_resolved *resolved, double time_ns)
+static struct sw_transfer *add(struct sw_location *location, enum sw_step_kind kind, const struct sw_resolved *resolved,
+                               double time_ns)
 {
-    uint32_t ref = sw_transfer_from(location->actor, shape, resolved);
-    struct sw_transfer *transfer = &location->actor->transfers.at[ref];
-    transfer->scope = shape->scope;
-    transfer->aux = (double)shape->aux;
-    transfer->answered |= kind != SW_STEP_PARTNER;
+    uint32_t ref = sw_transfer_from(location->actor, resolved);
     sw_add_step(location, kind, ref, time_ns);
-    return transfer;
+    return &location->actor->transfers.at[ref];
 }
 
 static void add_partners(struct sw_location *location, const struct sw_shape *sync, uint32_t comm, double time_ns)
@@ -35,7 +31,7 @@ static void add_partners(struct sw_location *location, const struct sw_shape *sy
                                  .peer = (int32_t)sw_party_find(party, group->ranks[i]),
                                  .tag = sync->op <= SW_EPOCH_START ? TAG_POST : TAG_COMPLETE};
         struct sw_resolved resolved = sw_resolve(location, &shape);
-        add(location, SW_STEP_PARTNER, &shape, &resolved, time_ns);
+        add(location, SW_STEP_PARTNER, &resolved, time_ns);
     }
 }
 
@@ -48,7 +44,9 @@ void sw_read_rma(struct sw_location *location, const struct sw_shape *shape, con
                              : shape->kind == SW_RMA_SYNC     ? SW_STEP_EPOCH
                              : shape->kind == SW_LOCK_ACQUIRE ? SW_STEP_LOCK
                                                               : SW_STEP_UNLOCK;
-    add(location, kind, shape, resolved, time_ns);
+    struct sw_transfer *transfer = add(location, kind, resolved, time_ns);
+    transfer->aux = (double)shape->aux;
+    transfer->answered = true;
 }
 
 static void forget_accesses(struct sw_window *window)
@@ -129,7 +127,7 @@ static void publish_partner(struct sw_location *location, uint32_t ref, const st
     transfer->bytes =
         transfer->op == SW_EPOCH_COMPLETE && access ? window->accesses.at[access - 1].leave_ns : -INFINITY;
     if (transfer->op == SW_EPOCH_POST || transfer->op == SW_EPOCH_COMPLETE)
-        sw_mail_send(actor, ref, sw_site_of(location, call, time_ns));
+        sw_send_transfer(actor, ref, sw_site_of(location, call, time_ns), 0);
     else
         sw_post_receive(actor, ref, sw_site_of(location, call, time_ns));
 }

@@ -43,20 +43,52 @@ static void put_off(struct sw_location *location, uint32_t request, double time_
     *SW_PUSH(location->actor->undecided) = (struct sw_undecided){sw_site_of(location, &call, time_ns), request};
 }
 
+static void start_send(struct sw_location *location, const struct sw_resolved *resolved, double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    struct sw_shape storage;
+    const struct sw_shape *end = resolved->id ? sw_next_outcome(location, resolved->id, &storage) : NULL;
+    uint32_t ref = sw_transfer_from(actor, resolved);
+    struct sw_transfer *send = &actor->transfers.at[ref];
+    send->holders = 2;
+    if (end && end->kind == SW_CANCELLED) {
+        send->answered = true;
+    } else {
+        send->number = sw_take_number(resolved);
+        actor->worker->counts.unmatched_sends += send->answered;
+    }
+    sw_add_step(location, SW_STEP_SEND, ref, time_ns);
+    if (resolved->id)
+        sw_open_request(actor, resolved->id, SW_SEND, ref);
+    else
+        sw_add_step(location, SW_STEP_SEND_DONE, ref, time_ns);
+}
+
+/* The caller holds it. */
+static uint32_t new_receive(struct sw_location *location, const struct sw_resolved *resolved, double time_ns)
+{
+    struct sw_actor *actor = location->actor;
+    uint32_t ref = sw_transfer_from(actor, resolved);
+    actor->transfers.at[ref].number = sw_take_number(resolved);
+    actor->transfers.at[ref].holders++;
+    sw_add_step(location, SW_STEP_POST, ref, time_ns);
+    return ref;
+}
+
 /* Receives match in posting order, so this one joins the channel on which it will turn out to get its message. */
-void sw_start_uncertain_receive(struct sw_location *location, const struct sw_shape *shape,
-                                const struct sw_resolved *resolved, double time_ns)
+static void start_receive(struct sw_location *location, const struct sw_shape *shape,
+                          const struct sw_resolved *resolved, double time_ns)
 {
     struct sw_shape storage;
     const struct sw_shape *end = sw_next_outcome(location, shape->id, &storage);
     uint32_t ref = SW_NONE;
     if (end == &storage && end->kind == SW_RECV) {
         struct sw_resolved late = sw_resolve(location, end);
-        ref = sw_new_receive(location, NULL, end, &late, time_ns);
+        ref = new_receive(location, &late, time_ns);
     } else if (end && end->kind == SW_RECV) {
-        ref = sw_new_receive(location, NULL, end, &location->resolved.at[end - location->chunk.shapes], time_ns);
+        ref = new_receive(location, &location->resolved.at[end - location->chunk.shapes], time_ns);
     } else if (sw_has_envelope(shape) && !(end && end->kind == SW_CANCELLED)) {
-        ref = sw_new_receive(location, NULL, shape, resolved, time_ns);
+        ref = new_receive(location, resolved, time_ns);
     } else if (!end && location->growing) {
         put_off(location, shape->id, time_ns);
     } else if (!end) {
@@ -65,10 +97,10 @@ void sw_start_uncertain_receive(struct sw_location *location, const struct sw_sh
     sw_open_request(location->actor, shape->id, SW_RECV_POST, ref);
 }
 
-uint32_t sw_unposted_receive(struct sw_actor *actor, const struct sw_shape *shape, const struct sw_resolved *resolved)
+uint32_t sw_unposted_receive(struct sw_actor *actor, const struct sw_resolved *resolved)
 {
-    uint32_t ref = sw_transfer_from(actor, shape, resolved);
-    struct sw_site posted = decide(actor, shape->id);
+    uint32_t ref = sw_transfer_from(actor, resolved);
+    struct sw_site posted = decide(actor, resolved->id);
     if (posted.location < 0)
         actor->transfers.at[ref].answered = true;
     if (!actor->transfers.at[ref].answered)
@@ -89,10 +121,9 @@ static void abandon(struct sw_actor *actor, const struct sw_shape *shape)
     sw_transfer_drop(actor, ref);
 }
 
-static void probe(struct sw_location *location, const struct sw_shape *shape, const struct sw_resolved *resolved,
-                  double time_ns)
+static void probe(struct sw_location *location, const struct sw_resolved *resolved, double time_ns)
 {
-    uint32_t ref = sw_transfer_from(location->actor, shape, resolved);
+    uint32_t ref = sw_transfer_from(location->actor, resolved);
     location->actor->transfers.at[ref].peeks = true;
     location->actor->transfers.at[ref].number = resolved->count ? *resolved->count : -1;
     sw_add_step(location, SW_STEP_PROBE, ref, time_ns);
@@ -167,24 +198,26 @@ void sw_read_operation(struct sw_location *location, const struct sw_shape *shap
     uint32_t ref;
     switch (resolved->kind) {
     case SW_SEND:
-        sw_start_send(location, NULL, shape, resolved, time_ns);
+        start_send(location, resolved, time_ns);
         break;
     case SW_SEND_DONE:
-        sw_end_send(location, NULL, resolved, time_ns);
+        if ((ref = sw_close_request(actor, resolved->id, SW_SEND)) != SW_NONE)
+            sw_add_step(location, SW_STEP_SEND_DONE, ref, time_ns);
         break;
     case SW_RECV_POST:
         if (shape->id)
-            sw_start_uncertain_receive(location, shape, resolved, time_ns);
+            start_receive(location, shape, resolved, time_ns);
         break;
     case SW_RECV:
-        sw_end_receive(location, NULL, shape, resolved, time_ns);
+        ref = resolved->id ? sw_end_receive(actor, resolved) : new_receive(location, resolved, time_ns);
+        sw_add_step(location, SW_STEP_RECEIVE, ref, time_ns);
         break;
     case SW_CANCELLED:
     case SW_FREED:
         abandon(actor, shape);
         break;
     case SW_PROBE:
-        probe(location, shape, resolved, time_ns);
+        probe(location, resolved, time_ns);
         break;
     case SW_COLL_BEGIN:
         begin_collective(location, shape, resolved, time_ns);
@@ -211,8 +244,7 @@ void sw_read_operation(struct sw_location *location, const struct sw_shape *shap
         sw_read_sync(location, shape, resolved, time_ns);
         break;
     case SW_IO:
-        ref = sw_transfer_from(actor, shape, resolved);
-        actor->transfers.at[ref].scope = shape->scope;
+        ref = sw_transfer_from(actor, resolved);
         actor->transfers.at[ref].answered = true;
         sw_add_step(location, SW_STEP_IO, ref, time_ns);
         break;
@@ -289,14 +321,30 @@ void sw_announce_call(struct sw_location *location, const struct sw_frame *frame
     free(sends.at);
 }
 
+static void publish_send(struct sw_location *location, const struct sw_step *step, const struct sw_call *call,
+                         double work_ns)
+{
+    struct sw_actor *actor = location->actor;
+    const struct sw_transfer *send = &actor->transfers.at[step->ref];
+    struct sw_slot *slot = &location->timeline.slots.at[call->slot];
+    if (location->sifts && sw_is_recorded(call, slot)) {
+        const struct sw_sink *sink = &actor->worker->replay->sink;
+        sw_add_to_flow(&slot->sent, send->bytes);
+        sink->sent(sink->context, location->index, send->peer_rank, send->bytes, 1);
+    }
+    uint32_t ordinal = sw_count_send(location, send->answered ? SW_NONE : send->member, work_ns);
+    sw_send_transfer(actor, step->ref, sw_site_of(location, call, step->time_ns), ordinal);
+}
+
 void sw_publish_call(struct sw_location *location, const struct sw_call *call, size_t first_step)
 {
     struct sw_actor *actor = location->actor;
     size_t steps_before = location->steps.count;
+    double work_ns = call->enter_ns - location->timeline.start_ns - location->timeline.network_ns;
     for (size_t i = first_step; i < location->pending.count; i++) {
         const struct sw_step *step = &location->pending.at[i];
         if (step->kind == SW_STEP_SEND) {
-            sw_mail_send(actor, step->ref, sw_site_of(location, call, step->time_ns));
+            publish_send(location, step, call, work_ns);
         } else if (step->kind == SW_STEP_POST || step->kind == SW_STEP_PROBE) {
             sw_post_receive(actor, step->ref, sw_site_of(location, call, step->time_ns));
         } else if (step->kind == SW_STEP_ARRIVE) {
@@ -306,7 +354,8 @@ void sw_publish_call(struct sw_location *location, const struct sw_call *call, s
         } else if (step->kind == SW_STEP_SIGNAL || step->kind == SW_STEP_AWAIT) {
             sw_publish_sync(location, step, call);
         }
-        if (step->kind == SW_STEP_POST || step->kind == SW_STEP_SIGNAL)
+        if (step->kind == SW_STEP_POST || step->kind == SW_STEP_SIGNAL ||
+            (step->kind == SW_STEP_SEND && location->sifts))
             sw_transfer_drop(actor, step->ref);
         else if (step->kind == SW_STEP_ARRIVE && !location->keeps_segments)
             sw_attendance_drop(actor, step->ref);
@@ -316,8 +365,6 @@ void sw_publish_call(struct sw_location *location, const struct sw_call *call, s
     location->pending.count = first_step;
     uint32_t steps = (uint32_t)(location->steps.count - steps_before);
     if (steps || (location->keeps_visits && call->is_visit))
-        *SW_PUSH(location->calls) = (struct sw_call){
-            call->enter_ns, call->leave_ns,
-            call->slot,     steps,
-            call->is_visit, .work_ns = call->enter_ns - location->timeline.start_ns - location->timeline.network_ns};
+        *SW_PUSH(location->calls) = (struct sw_call){call->enter_ns, call->leave_ns,           call->slot,        steps,
+                                                     call->is_visit, .sends = location->sends, .work_ns = work_ns};
 }

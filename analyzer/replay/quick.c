@@ -22,24 +22,108 @@ SW_INLINE uint32_t slot_before(struct sw_location *location, struct sw_frame *fr
     return slot;
 }
 
-SW_INLINE void read_message(struct sw_location *location, const struct sw_site *call, const struct sw_shape *shape,
-                            const struct sw_resolved *resolved, double time_ns)
+/* What stays the same while calls are read. */
+struct reader {
+    struct sw_location *location;
+    struct sw_actor *actor;
+    struct sw_port *sends;
+    const uint16_t *owners;
+    const bool *silent;
+    bool sifts, after_loss;
+};
+
+SW_INLINE void add_step(struct sw_location *location, enum sw_step_kind kind, uint32_t ref, double time_ns)
 {
-    if (resolved->way == SW_WAY_SEND)
-        sw_start_send(location, call, shape, resolved, time_ns);
-    else if (resolved->way == SW_WAY_SEND_DONE)
-        sw_end_send(location, call, resolved, time_ns);
-    else if (resolved->way == SW_WAY_POST)
-        sw_open_request(location->actor, resolved->id, SW_RECV_POST,
-                        sw_new_receive(location, call, shape, resolved, time_ns));
+    *SW_PUSH(location->steps) = (struct sw_step){time_ns, kind, ref};
+}
+
+SW_INLINE void start_send(const struct reader *reader, struct sw_site site, struct sw_slot *slot, double work_ns,
+                          struct sw_resolved *resolved)
+{
+    struct sw_actor *actor = reader->actor;
+    uint32_t ref = sw_transfer_new(actor), ordinal = sw_count_send(reader->location, resolved->member, work_ns);
+    *SW_PUSH(actor->open_sends) = ref;
+    struct sw_transfer *send = &actor->transfers.at[ref];
+    send->number = sw_take_number(resolved);
+    /* That list holds it, as do its answer, its end, and its step if it gets one. */
+    sw_fill_transfer(send, resolved, reader->after_loss, reader->sifts ? 3 : 4);
+    sw_mail_send(reader->sends, reader->owners[resolved->member], actor->index, send, ref, site, ordinal);
+    if (reader->sifts) {
+        sw_add_to_flow(&slot->sent, resolved->bytes);
+        resolved->sends++;
+    } else {
+        add_step(reader->location, SW_STEP_SEND, ref, site.time_ns);
+    }
+    if (resolved->id)
+        sw_open_request(actor, resolved->id, SW_SEND, ref);
     else
-        sw_end_receive(location, call, shape, resolved, time_ns);
+        add_step(reader->location, SW_STEP_SEND_DONE, ref, site.time_ns);
+}
+
+SW_INLINE struct sw_map_entry *channel_of(struct sw_actor *actor, struct sw_resolved *receive)
+{
+    if (SW_LIKELY(receive->channel < actor->channels.capacity)) {
+        struct sw_map_entry *last = &actor->channels.entries[receive->channel];
+        if (SW_LIKELY(last->a == sw_pair(receive->comm, receive->member) && last->b == (uint32_t)receive->tag &&
+                      last->value))
+            return last;
+    }
+    struct sw_map_entry *channel = sw_channel_of(actor, receive->comm, receive->member, receive->tag);
+    receive->channel = (uint32_t)(channel - actor->channels.entries);
+    return channel;
+}
+
+/* The caller holds it. */
+SW_INLINE uint32_t post_receive(const struct reader *reader, struct sw_site site, struct sw_resolved *resolved)
+{
+    struct sw_actor *actor = reader->actor;
+    uint32_t ref = sw_transfer_new(actor);
+    struct sw_transfer *receive = &actor->transfers.at[ref];
+    sw_put_site(&receive->site, site);
+    receive->number = sw_take_number(resolved);
+    sw_fill_transfer(receive, resolved, reader->after_loss, 2);
+    struct sw_map_entry *channel = channel_of(actor, resolved);
+    if (SW_UNLIKELY(sw_first_link(channel) & SW_SEND_LINK || reader->silent[resolved->member])) {
+        receive->holders = 1;
+        sw_serve_receive(actor, channel, ref);
+    } else {
+        sw_enqueue_receive(actor, channel, ref);
+    }
+    return ref;
+}
+
+SW_INLINE void read_message(const struct reader *reader, struct sw_site site, struct sw_slot *slot, double work_ns,
+                            struct sw_resolved *resolved)
+{
+    if (resolved->way == SW_WAY_RECEIVE_DONE) {
+        add_step(reader->location, SW_STEP_RECEIVE, sw_end_receive(reader->actor, resolved), site.time_ns);
+    } else if (resolved->way == SW_WAY_SEND_DONE) {
+        uint32_t ref = sw_close_request(reader->actor, resolved->id, SW_SEND);
+        if (SW_LIKELY(ref != SW_NONE))
+            add_step(reader->location, SW_STEP_SEND_DONE, ref, site.time_ns);
+    } else if (resolved->way == SW_WAY_SEND) {
+        start_send(reader, site, slot, work_ns, resolved);
+    } else {
+        uint32_t ref = post_receive(reader, site, resolved);
+        if (resolved->id)
+            sw_open_request(reader->actor, resolved->id, SW_RECV_POST, ref);
+        else
+            add_step(reader->location, SW_STEP_RECEIVE, ref, site.time_ns);
+    }
 }
 
 void sw_read_quickly(struct sw_location *location, double frontier_ns)
 {
     const struct sw_clock clock = {location->actor->member->clock.origin, location->actor->member->clock.scale,
                                    location->actor->member->clock.offset_ns};
+    const struct sw_worker *worker = location->actor->worker;
+    const struct reader reader = {location,
+                                  location->actor,
+                                  worker->sends,
+                                  worker->replay->owners,
+                                  worker->replay->silent,
+                                  location->sifts,
+                                  location->actor->after_loss};
     const uint16_t *codes = location->chunk.codes;
     const uint64_t *times = location->chunk.times;
     struct sw_resolved *resolved = location->resolved.at;
@@ -61,16 +145,17 @@ void sw_read_quickly(struct sw_location *location, double frontier_ns)
             location->timeline.network_ns += leave_ns - SW_MIN(location->now_ns, leave_ns);
         callee->visits++;
         sw_add_time(location, slot, leave_ns);
-        const struct sw_site call = {
-            enter_ns, leave_ns, 0, location->index, location->rank, (int32_t)slot, (int32_t)callee->node};
         size_t steps_before = location->steps.count;
-        while (++at < end)
-            read_message(location, &call, &location->chunk.shapes[codes[at]], &resolved[codes[at]],
-                         sw_clock_ns(&clock, times[at]));
+        while (++at < end) {
+            const struct sw_site site = {enter_ns,       leave_ns,      sw_clock_ns(&clock, times[at]), location->index,
+                                         location->rank, (int32_t)slot, (int32_t)callee->node};
+            read_message(&reader, site, callee, work_ns, &resolved[codes[at]]);
+        }
         at++;
         uint32_t steps = (uint32_t)(location->steps.count - steps_before);
         if (steps || location->keeps_visits)
-            *SW_PUSH(location->calls) = (struct sw_call){enter_ns, leave_ns, slot, steps, true, .work_ns = work_ns};
+            *SW_PUSH(location->calls) =
+                (struct sw_call){enter_ns, leave_ns, slot, steps, true, .sends = location->sends, .work_ns = work_ns};
     }
     location->position = at;
 }

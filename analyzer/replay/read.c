@@ -91,7 +91,7 @@ static void end_polls(struct sw_location *location, const struct sw_shape *shape
     location->timeline.slots.at[poll->slot].visits += (double)shape->size;
     location->polling = true;
     location->poll_end_ns = time_ns;
-    uint32_t ref = sw_transfer_from(actor, shape, poll);
+    uint32_t ref = sw_transfer_from(actor, poll);
     actor->transfers.at[ref].aux = location->now_ns - before_ns;
     sw_add_step(location, SW_STEP_POLLS, ref, time_ns);
     sw_publish_call(location, &(struct sw_call){location->poll_begin_ns, time_ns, poll->slot},
@@ -155,9 +155,15 @@ static void queue_raw(struct sw_location *location, const struct sw_shape *shape
     if (!has_path && location->stack.count)
         call.enter_ns = sw_top_frame(location)->enter_ns;
     double aux = (double)shape->aux * (shape->kind == SW_POLL_END ? location->actor->member->clock.scale : 1);
-    *SW_PUSH(location->raws) = (struct sw_raw){
-        sw_site_of(location, &call, time_ns),     (double)shape->size,     aux,         shape->kind, shape->op,
-        resolved->opens ? (int32_t)shape->id : 0, (int32_t)resolved->comm, shape->peer, shape->tag};
+    *SW_PUSH(location->raws) = (struct sw_raw){sw_site_of(location, &call, time_ns),
+                                               (double)shape->size,
+                                               aux,
+                                               shape->kind,
+                                               shape->op,
+                                               resolved->opens ? (int32_t)shape->id : 0,
+                                               resolved->way == SW_WAY_ENTER ? -1 : (int32_t)resolved->comm,
+                                               shape->peer,
+                                               shape->tag};
     call.enter_ns = time_ns;
     *SW_PUSH(location->calls) = call;
 }

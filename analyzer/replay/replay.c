@@ -44,6 +44,7 @@ struct sw_location sw_new_location(struct sw_replay *replay, size_t index)
                                 (int32_t)index,
                                 member->rank,
                                 .now_ns = start_ns,
+                                .late_send_ns = -INFINITY,
                                 .open_meeting = SW_NONE};
 }
 
@@ -125,6 +126,8 @@ unsigned sw_replay_owner(const struct sw_replay *replay, size_t location)
 
 bool sw_replay_has(const struct sw_replay *replay, size_t location) { return replay->locations[location].actor; }
 
+bool sw_replay_has_member(const struct sw_replay *replay, size_t member) { return replay->actors[member].member; }
+
 unsigned sw_replay_workers(const struct sw_replay *replay) { return replay->opts.workers; }
 
 struct sw_timeline *sw_replay_timeline(struct sw_replay *replay, size_t location)
@@ -138,7 +141,8 @@ static void release_location(struct sw_location *location)
     SW_FREE(location->timeline.slots.at, location->timeline.segments.at, location->stack.at,
             location->slots_by_node.entries, location->gaps.entries, location->slots_by_path.at, location->pending.at,
             location->calls.at, location->steps.at, location->raws.at, location->marks.at, location->seats.at,
-            location->timeline.handovers.at, location->timeline.dependencies.at, location->timeline.counts.at);
+            location->timeline.handovers.at, location->timeline.dependencies.at, location->timeline.counts.at,
+            location->timeline.sends.at);
     sw_release_tallies(&location->tallies);
 }
 

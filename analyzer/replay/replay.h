@@ -12,6 +12,11 @@
 
 struct sw_replay;
 
+struct sw_flow {
+    uint64_t messages[2]; /* without data, and with */
+    double bytes;
+};
+
 /* A call path, or a gap between two, that a location has been in. */
 struct sw_slot {
     double time_ns, visits, stays; /* a stay lasts until the next entry or exit */
@@ -21,13 +26,15 @@ struct sw_slot {
     uint32_t next[2], next_within[2], next_gap[2];
     bool is_call; /* of a library that makes the program wait, or a sleep; it is replayed in one piece */
     bool is_overhead, is_network;
+    bool has_polled;         /* failed polls have been delivered */
     bool is_outside;         /* for calls that begin outside the window: their time in it counts, and nothing else */
     bool has_gaps, ends_gap; /* the root and OpenMP constructs are no functions, so a call in them ends a gap */
     uint8_t paradigm, role;
-    uint8_t level;             /* of a call between threads: in how many parallel regions it lies */
-    uint8_t phase;             /* an sw_phase */
-    uint32_t name;             /* the node that names it; differs only for a gap in a trace without stacks */
-    uint32_t within, from, to; /* a gap's slots */
+    uint8_t level;                 /* of a call between threads: in how many parallel regions it lies */
+    uint8_t phase;                 /* an sw_phase */
+    uint32_t name;                 /* the node that names it; differs only for a gap in a trace without stacks */
+    uint32_t within, from, to;     /* a gap's slots */
+    struct sw_flow sent, received; /* the messages that were sifted out */
 
     /* After the last event, samples split a slot into parts, which are slots too. */
     uint32_t first_part, parts;
@@ -54,25 +61,23 @@ struct sw_handover {
     struct sw_site site, from;
 };
 
-enum sw_dependency_kind {
-    SW_DEPENDENCY_NONE,
-    SW_DEPENDENCY_SEND,
-    SW_DEPENDENCY_RECEIVE,
-    SW_DEPENDENCY_ARRIVE,
-    SW_DEPENDENCY_DEPART
-};
+enum sw_dependency_kind { SW_DEPENDENCY_RECEIVE, SW_DEPENDENCY_ARRIVE, SW_DEPENDENCY_DEPART };
 
-#define SW_TO_MEMBER 0x80000000U
-
-/* One end of a message, or a member's arrival at a collective or its departure. */
+/* The receipt of a message, or a member's arrival at a collective or its departure. */
 struct sw_dependency {
     double work_ns; /* the location's time before the call, outside MPI and SHMEM */
     double leave_ns;
-    uint64_t number;        /* of the collective; for a message, the bits of the time of its send */
-    uint32_t comm, members; /* for a message, SW_TO_MEMBER and its receiver, and 0 */
-    int32_t partner;        /* the location that it needs, or -1 for all members */
-    uint16_t kind;
-    uint16_t home; /* the worker at which its two ends meet */
+    uint64_t number; /* of the collective, or of the send among its location's */
+    uint32_t sends;  /* how many the location has begun up to the call's end; such numbers wrap around */
+    uint32_t comm;
+    int32_t partner; /* the location that it needs, or -1 for all members */
+    uint32_t kind;
+};
+
+struct sw_send {
+    double ns;        /* at first as `work_ns` above */
+    uint32_t to;      /* a member, or SW_NONE */
+    uint32_t sleeper; /* 0, for the sink to use */
 };
 
 /* The location was in the slot (SW_NONE: its events are lost) from the previous segment's end to this one's. */
@@ -81,11 +86,13 @@ struct sw_segment {
     uint32_t slot;
 };
 
-/* What a sink may see of a location. It takes the first three lists away as it uses them. */
+/* What a sink may see of a location. It takes the first four lists away as it uses them. */
 struct sw_timeline {
     SW_VEC(struct sw_segment) segments;
     SW_VEC(struct sw_handover) handovers;
     SW_VEC(struct sw_dependency) dependencies;
+    SW_VEC(struct sw_send) sends;
+    uint32_t sure_sends; /* how many of all its sends come before any dependency that is still to be listed */
     SW_VEC(struct sw_slot) slots;
     SW_VEC(struct sw_count) counts; /* after the last event */
     int32_t master;                 /* for an OpenMP worker, the location whose outermost teams it serves; else -1 */
@@ -106,11 +113,15 @@ struct sw_sink {
      * `settled_ns` have been delivered, and any other that begins before it has been held for long. The last round has
      * INFINITY. */
     struct sw_error *(*round)(void *context, double settled_ns);
-    bool segments; /* whether to keep those three lists, and name gaps before each call of `round` */
+    bool segments; /* whether to keep those four lists, and name gaps before each call of `round` */
     /* Optional, both or neither, on each worker. `post` runs beside `round`, and may touch only its locations'
      * hand-overs. `follow` comes next, before any timeline changes. After the last round, `post` comes once more. */
     struct sw_error *(*post)(void *context, unsigned worker, double settled_ns);
     void (*follow)(void *context, unsigned worker);
+    /* Optional. With it, messages are sifted: batches hold a completion only if a partner began after the call or its
+     * slot has had failed polls, and a receive only if it was sent before such a late send of an earlier call. All
+     * other sends and receives come with the profiles, summed by slot. This is told of all sends, in any order. */
+    void (*sent)(void *context, int32_t location, int32_t peer_rank, double bytes, uint32_t count);
 };
 
 struct sw_replay_opts {
@@ -141,6 +152,7 @@ struct sw_office *sw_replay_office(const struct sw_replay *replay);
 unsigned sw_replay_owner(const struct sw_replay *replay, size_t location);
 /* Whether that worker is in this process. If not, the location's timeline stays empty. */
 bool sw_replay_has(const struct sw_replay *replay, size_t location);
+bool sw_replay_has_member(const struct sw_replay *replay, size_t member);
 struct sw_timeline *sw_replay_timeline(struct sw_replay *replay, size_t location);
 
 /* Once for each replay. Profiles come last. A crew's processes all get the same error, and the counts of all. */

@@ -24,12 +24,8 @@ static void take_mail(struct sw_worker *worker, double frontier_ns, double horiz
 static void take_answers(struct sw_worker *worker)
 {
     struct sw_actor *actors = worker->replay->actors;
-    SW_EACH_ARRIVED (struct sw_answer, answer, from, worker->answers) {
-        struct sw_actor *actor = &actors[answer->member];
-        actor->transfers.at[answer->transfer].site = answer->site;
-        actor->transfers.at[answer->transfer].answered = true;
-        sw_transfer_drop(actor, answer->transfer);
-    }
+    SW_EACH_ARRIVED (struct sw_answer, answer, from, worker->answers)
+        sw_take_answer(&actors[answer->member], answer->transfer, &answer->site);
     SW_EACH_ARRIVED (struct sw_summary, summary, from, worker->summaries)
         sw_take_summary(&actors[summary->member], summary->attendance, &summary->record);
 }
@@ -194,6 +190,7 @@ struct sw_error *sw_replay_run(struct sw_replay *replay, const struct sw_sink *s
     for (size_t i = 0; i < replay->roster->locations.count; i++)
         if (sw_replay_has(replay, i)) {
             replay->locations[i].keeps_segments = sink->segments;
+            replay->locations[i].sifts = sink->sent;
             replay->locations[i].keeps_visits = sink->wanted >> SW_ON_call & 1;
         }
     replay->shelves = replay->roster->locations.count >= LEAST_LOCATIONS_TO_SHELVE;

@@ -52,6 +52,7 @@ struct sw_message {
     int32_t peer;
     int32_t peer_rank;
     int32_t tag;
+    double count; /* 1, but in a sum of sifted messages */
 };
 
 struct sw_completion {
@@ -60,6 +61,7 @@ struct sw_completion {
     struct sw_site SW_CODED(last_receive);
     double last_send_bytes;
     double last_receive_bytes;
+    double initiatives;
     int32_t last_send_peer;
     bool overtakes;
 };

@@ -24,22 +24,51 @@
 enum { SW_HOLD_ROUNDS = 8 };
 
 /* What a shape is to quick.c. */
-enum sw_way { SW_WAY_SLOW, SW_WAY_ENTER, SW_WAY_LEAVE, SW_WAY_SEND, SW_WAY_SEND_DONE, SW_WAY_POST, SW_WAY_RECEIVE };
+enum sw_way {
+    SW_WAY_SLOW,
+    SW_WAY_ENTER,
+    SW_WAY_LEAVE,
+    SW_WAY_SEND,
+    SW_WAY_SEND_DONE,
+    SW_WAY_POST,
+    SW_WAY_RECEIVE,
+    SW_WAY_RECEIVE_DONE
+};
+
+/* What a shape says of a transfer. Those that hold it also have its fields by their own names. */
+#define SW_ENVELOPE_FIELDS                                                                                             \
+    double bytes;                                                                                                      \
+    uint32_t member; /* the peer, or SW_NONE */                                                                        \
+    uint32_t comm;   /* SW_NONE if unknown */                                                                          \
+    int32_t tag, peer;                                                                                                 \
+    int32_t peer_rank; /* in the cube, or -1 */                                                                        \
+    uint32_t scope     /* the process's id of a window or a file */
+
+struct sw_envelope {
+    SW_ENVELOPE_FIELDS;
+};
+
+#define SW_ENVELOPE                                                                                                    \
+    union {                                                                                                            \
+        struct sw_envelope envelope;                                                                                   \
+        struct {                                                                                                       \
+            SW_ENVELOPE_FIELDS;                                                                                        \
+        };                                                                                                             \
+    }
 
 /* A shape of the current chunk with its ids looked up. */
 struct sw_resolved {
-    uint16_t kind;
+    uint16_t kind, op;
     int8_t opens; /* 1 if it starts a request, -1 if it ends one */
     uint8_t way;
-    uint32_t id;       /* the shape's */
-    uint32_t comm;     /* SW_NONE if unknown */
-    uint32_t member;   /* the peer, or SW_NONE */
-    int32_t peer_rank; /* its rank in the cube, or -1 */
-    uint32_t slot;     /* of an ENTER, a poll or a new task; the spot of a sample */
+    uint32_t id;   /* the shape's */
+    uint32_t slot; /* of an ENTER, a poll or a new task; the spot of a sample */
     union {
         struct {
-            int64_t *count; /* of its channel so far; NULL or negative if unknown */
-            double bytes;
+            SW_ENVELOPE;
+            int64_t *count;   /* of its channel so far; NULL or negative if unknown */
+            uint32_t channel; /* of a receive: where in the process's table that was last */
+            uint32_t sends;   /* that the sink has not been told of */
         };
         struct { /* of SW_WAY_ENTER: its last two gaps, by the slots of the region and of the call before */
             uint64_t places[2];
@@ -60,17 +89,16 @@ struct sw_transfer {
     struct sw_site site; /* its own while it waits in a channel; the partner's once answered */
     union {
         struct {
-            double bytes, aux;
-            int64_t number; /* in its channel, or -1 */
-            uint32_t comm, member;
-            int32_t peer, peer_rank, tag;
-            uint32_t scope; /* the process's id of a window or a file */
+            SW_ENVELOPE;
+            union {
+                int64_t number; /* in its channel, or -1; once a receive has its send, that one's `ordinal` */
+                double aux;     /* of all but messages */
+            };
         };
         struct sw_sync_part sync;
     };
     uint32_t next; /* in a channel or the free list, plus 1 */
-    uint16_t op;
-    uint8_t holders;
+    uint16_t holders, op;
     bool peeks;      /* a probe */
     bool after_loss; /* so its place in the channel is known only by its number */
     bool answered, overtakes;
@@ -116,7 +144,8 @@ struct sw_call {
     uint32_t slot;
     uint32_t steps;
     bool is_visit, is_raw, is_mark; /* a mark is raw too */
-    double work_ns;                 /* as in sw_dependency */
+    uint32_t sends;                 /* these two as in sw_dependency */
+    double work_ns;
 };
 
 struct sw_frame {
@@ -150,7 +179,7 @@ struct sw_location {
     struct sw_actor *actor;
     const struct sw_place *place;
     int32_t index, rank;
-    bool keeps_segments, keeps_visits; /* as the sink asks */
+    bool keeps_segments, keeps_visits, sifts; /* as the sink asks */
 
     struct sw_chunk chunk; /* or that part of it which is not on the shelf */
     struct sw_shelf shelf;
@@ -177,7 +206,9 @@ struct sw_location {
     uint64_t task;                /* that runs */
     double alone_since_ns;        /* once it has ended: since when no other made thread had run, or INFINITY */
 
-    double initiatives; /* sends and collectives delivered */
+    double initiatives;              /* sends and collectives delivered */
+    uint32_t sends, delivered_sends; /* these wrap around */
+    double late_send_ns;             /* the latest send that began after the call that received it */
     uint32_t open_meeting;
     SW_VEC(struct sw_step) pending; /* of calls that have not ended */
     SW_VEC(struct sw_call) calls;
@@ -191,9 +222,10 @@ struct sw_send_mail {
     double bytes;
     int64_t number;
     uint32_t from, to; /* members */
-    uint32_t transfer, comm;
+    uint32_t comm;
     int32_t tag;
-    bool after_loss;
+    uint32_t ordinal; /* among its location's sends */
+    uint32_t transfer : 31, after_loss : 1;
 };
 
 struct sw_waiting_send {
@@ -318,6 +350,12 @@ static inline bool sw_wanted(const struct sw_worker *worker, enum sw_situation s
     return worker->wanted & 1U << situation;
 }
 
+/* Operations outside any call count for nothing while recording is off. */
+static inline bool sw_is_recorded(const struct sw_call *call, const struct sw_slot *slot)
+{
+    return call->is_visit || !slot->is_overhead;
+}
+
 static inline struct sw_site sw_site_of(const struct sw_location *location, const struct sw_call *call, double time_ns)
 {
     return (struct sw_site){call->enter_ns,
@@ -353,24 +391,26 @@ static inline uint32_t sw_transfer_new(struct sw_actor *actor)
     return ref;
 }
 
-/* A transfer with one holder. Field by field, since clearing it first took 6 % of the replay. */
-SW_INLINE uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_shape *shape,
-                                    const struct sw_resolved *resolved)
+/* Field by field, since clearing it first took 6 % of the replay. */
+SW_INLINE void sw_fill_transfer(struct sw_transfer *transfer, const struct sw_resolved *resolved, bool after_loss,
+                                uint16_t holders)
+{
+    transfer->envelope = resolved->envelope;
+    transfer->next = 0;
+    transfer->holders = holders;
+    transfer->op = resolved->op;
+    transfer->peeks = transfer->answered = transfer->overtakes = false;
+    transfer->after_loss = after_loss;
+}
+
+/* A transfer with one holder. */
+static inline uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_resolved *resolved)
 {
     uint32_t ref = sw_transfer_new(actor);
     struct sw_transfer *transfer = &actor->transfers.at[ref];
+    sw_fill_transfer(transfer, resolved, actor->after_loss, 1);
     transfer->site.location = -1;
-    transfer->bytes = resolved->bytes;
     transfer->number = -1;
-    transfer->comm = resolved->comm;
-    transfer->member = resolved->member;
-    transfer->peer = shape->peer;
-    transfer->peer_rank = resolved->peer_rank;
-    transfer->tag = shape->tag;
-    transfer->op = shape->op;
-    transfer->holders = 1;
-    transfer->peeks = transfer->overtakes = false;
-    transfer->after_loss = actor->after_loss;
     transfer->answered = resolved->member == SW_NONE;
     return ref;
 }
@@ -393,6 +433,19 @@ static inline void sw_mail_answer(struct sw_worker *worker, uint32_t member, uin
 {
     *SW_POST(worker->answers, worker->replay->owners[member], struct sw_answer) =
         (struct sw_answer){*site, member, ref};
+}
+
+static inline void sw_take_answer(struct sw_actor *actor, uint32_t ref, const struct sw_site *site)
+{
+    actor->transfers.at[ref].site = *site;
+    actor->transfers.at[ref].answered = true;
+    sw_transfer_drop(actor, ref);
+}
+
+static inline void sw_add_to_flow(struct sw_flow *flow, double bytes)
+{
+    flow->messages[bytes > 0]++;
+    flow->bytes += bytes;
 }
 
 /* The step takes over one of the caller's holds. */
@@ -490,7 +543,8 @@ struct sw_sync sw_describe_sync(const struct sw_location *location, const struct
 void sw_read_mark(struct sw_location *location, const struct sw_shape *shape, double time_ns);
 
 /* dependencies.c */
-void sw_note_dependencies(struct sw_location *location, const struct sw_call *call, const struct sw_step *steps);
+/* For a step that arrives at a collective or departs from it. */
+void sw_note_meeting(struct sw_location *location, const struct sw_call *call, const struct sw_step *step);
 
 /* deliver.c */
 void sw_deliver_calls(struct sw_location *location, double frontier_ns, double horizon_ns);

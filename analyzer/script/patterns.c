@@ -107,6 +107,7 @@ static void read_metrics(struct sw_patterns *patterns)
             TEXT("part"),
             number_of(metric, "part_of_number")};
     }
+    patterns->sifted = json_is_true(json_object_get(patterns->catalogue, "sifted"));
     patterns->wanted = number_of(patterns->catalogue, "wanted");
 }
 

@@ -27,6 +27,7 @@ struct sw_patterns {
     json_t *catalogue;                /* `patterns` and `metrics`, as `stallwatch patterns` shows them */
     SW_VEC(struct sw_metric) metrics; /* in the order of their tree */
     unsigned wanted;                  /* as in sw_sink */
+    bool sifted;                      /* all of them can do with sifted messages; see sw_sink */
     SW_VEC(struct sw_ratio) ratios;
     struct sw_failures *failures; /* NULL unless loaded tolerantly */
     struct sw_state **spare; /* points to the state that read the catalogue, until the first conclusion takes that */

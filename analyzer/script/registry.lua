@@ -36,6 +36,7 @@ local PATTERN = {
   needs_causes = "boolean?",
   borrows = "boolean?",
   stateless = "boolean?",
+  sifted = "boolean?",
 }
 local METRIC = {
   id = "string!",
@@ -226,8 +227,11 @@ end
 ---@param catalogue sw.Catalogue
 ---@return table
 function registry.describe(catalogue)
-  local patterns = {}
+  local patterns, sifted = {}, true
   for i, loaded in ipairs(catalogue.patterns) do
+    local pattern = loaded.pattern
+    local sees_messages = pattern.on_send or pattern.on_receive or pattern.on_completion or pattern.on_mark
+    sifted = sifted and (not sees_messages or loaded.built_in and pattern.sifted or false)
     patterns[i] = { id = loaded.id, path = loaded.path, description = loaded.pattern.description or "" }
   end
   for _, metric in ipairs(catalogue.metrics) do
@@ -238,7 +242,7 @@ function registry.describe(catalogue)
   for _, ratio in ipairs(catalogue.ratios) do
     metrics[#metrics + 1] = ratio
   end
-  return { patterns = patterns, metrics = metrics, wanted = catalogue.wanted }
+  return { patterns = patterns, metrics = metrics, wanted = catalogue.wanted, sifted = sifted }
 end
 
 return registry
