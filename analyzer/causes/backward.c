@@ -51,36 +51,38 @@ static void blame(struct pass *pass, uint32_t location, const struct sw_half *ha
     double excess_ns = sw_excess_ns(half, shares), *restrict rates = pass->rates;
     if (excess_ns <= 0)
         return;
-    size_t classes = pass->costs.classes.count,
+    size_t width = pass->costs.width,
            class = sw_map_get(&pass->costs.class_numbers, half->metric, half->cause.node) - 1;
     double scale = sw_blamed_share(pass->causes, half, ns, excess_ns);
-    for (size_t k = 0; k < classes; k++)
-        rates[k] = later ? later[k] / excess_ns : 0;
+    if (later)
+        sw_rates_over(rates, later, excess_ns, width);
+    else
+        sw_rates_clear(rates, width);
     for (size_t i = half->cause.first_delay, end = i + half->cause.delays; i < end; i++) {
         double *restrict row = sw_costs_row(&pass->costs, &pass->costs.bills[location], shares[i].slot),
                          delay_ns = shares[i].ns;
-        row[SW_PART_SHORT_TERM * classes + class] += scale * delay_ns;
-        for (size_t k = 0; later && k < classes; k++)
-            row[SW_PART_LONG_TERM * classes + k] += rates[k] * delay_ns;
+        row[SW_PART_SHORT_TERM * width + class] += scale * delay_ns;
+        if (later)
+            sw_rates_add(row + SW_PART_LONG_TERM * width, rates, delay_ns, width);
     }
     if (half->cause.waits_ns <= 0)
         return;
-    sw_claims_expire(&walker->claims, half->enter_ns, classes);
+    sw_claims_expire(&walker->claims, half->enter_ns, width);
     rates[class] += scale;
-    for (size_t k = 0; half->cause.wait_weight < 1 && k < classes; k++)
+    for (size_t k = 0; half->cause.wait_weight < 1 && k < width; k++)
         rates[k] *= half->cause.wait_weight;
     bool spreads = pass->causes->kinds[half->metric].between_two && !half->aside;
-    sw_claims_add(&walker->claims, half->cause.start_ns, rates, classes, spreads ? scale * half->cause.wait_weight : 0);
+    sw_claims_add(&walker->claims, half->cause.start_ns, rates, width, spreads ? scale * half->cause.wait_weight : 0);
 }
 
 /* Gives the room for the costs. */
-static double *tell(struct pass *pass, unsigned from, struct word word)
+static inline double *tell(struct pass *pass, unsigned from, struct word word)
 {
     struct walker *cause = &pass->walkers[word.cause];
-    size_t classes = pass->costs.classes.count;
+    size_t width = pass->costs.width;
     if (!cause->reading) {
         sw_parcel *parcel = &pass->out[sw_replay_owner(pass->causes->replay, word.cause)];
-        size_t size = word.flags & HAS_COSTS ? classes * sizeof(double) : 0;
+        size_t size = word.flags & HAS_COSTS ? width * sizeof(double) : 0;
         sw_parcel_add(parcel, &word, sizeof word);
         SW_RESERVE(*parcel, parcel->count + size);
         parcel->count += size;
@@ -93,7 +95,7 @@ static double *tell(struct pass *pass, unsigned from, struct word word)
         cause->sleeps_on = 0;
         *SW_PUSH(pass->awake) = word.cause;
     }
-    return cause->reading->costs.at + place * classes;
+    return cause->reading->costs.at + place * width;
 }
 
 static void leave_path(const struct pass *pass, uint32_t location, double from_ns)
@@ -107,10 +109,10 @@ static void leave_path(const struct pass *pass, uint32_t location, double from_n
 static void pass_waiter(struct pass *pass, uint32_t location, const struct sw_half *half)
 {
     struct walker *walker = &pass->walkers[location];
-    size_t classes = pass->costs.classes.count;
+    size_t width = pass->costs.width;
     const double *rates = NULL;
     if (half->metric != SW_NONE) {
-        sw_claims_expire(&walker->claims, half->enter_ns, classes);
+        sw_claims_expire(&walker->claims, half->enter_ns, width);
         rates = half->waiter.own_ns > 0 ? sw_claims_rates(&walker->claims) : NULL;
     }
     if (half->metric != SW_NONE && !half->uncovered) {
@@ -127,8 +129,8 @@ static void pass_waiter(struct pass *pass, uint32_t location, const struct sw_ha
     double *costs = tell(pass, walker->worker,
                          (struct word){half->waiter.cause, half->waiter.ticket,
                                        TOLD | (rates ? HAS_COSTS : 0) | (critical ? IS_CRITICAL : 0)});
-    for (size_t k = 0; rates && k < classes; k++)
-        costs[k] = rates[k] * half->waiter.own_ns;
+    if (rates)
+        sw_rates_times(costs, rates, half->waiter.own_ns, width);
 }
 
 /* False if it has not been told yet. */
@@ -145,7 +147,7 @@ static bool pass_cause(struct pass *pass, uint32_t location, const struct sw_hal
     if (half->metric != SW_NONE) {
         double times = place == SW_NONE ? pass->causes->followers[location].track.timeline->workers : !half->uncovered;
         blame(pass, location, half, times * half->ns,
-              flags & HAS_COSTS ? walker->reading->costs.at + place * pass->costs.classes.count : NULL);
+              flags & HAS_COSTS ? walker->reading->costs.at + place * pass->costs.width : NULL);
     }
     if (flags & IS_CRITICAL) {
         walker->on_path = true;
@@ -181,7 +183,7 @@ static bool exchange_words(struct pass *pass)
     for (unsigned from = 0; from < crew->size; from++)
         for (size_t at = 0; at < pass->in[from].count;) {
             const struct word *word = (const struct word *)(pass->in[from].at + at);
-            size_t size = word->flags & HAS_COSTS ? pass->costs.classes.count * sizeof(double) : 0;
+            size_t size = word->flags & HAS_COSTS ? pass->costs.width * sizeof(double) : 0;
             memcpy(tell(pass, from, *word), word + 1, size);
             at += sizeof *word + size;
         }
@@ -217,7 +219,7 @@ static struct sw_error *turn_back(struct pass *pass)
         size_t places = reading->page.first_places.count ? reading->page.first_places.at[pass->causes->workers] : 0;
         reading->flags.count = 0;
         SW_EXTEND(reading->flags, places);
-        SW_RESERVE(reading->costs, places * pass->costs.classes.count + 1);
+        SW_RESERVE(reading->costs, places * pass->costs.width + 1);
         SW_EACH (lane, reading->page.lanes) {
             pass->walkers[lane->location].first = lane->first;
             pass->walkers[lane->location].next = lane->end;
@@ -294,7 +296,7 @@ struct sw_error *sw_causes_finish(struct sw_causes *causes, const struct sw_caus
             pass.walkers[*location] = (struct walker){.reading = &pass.readings[w], .worker = w};
     }
     sw_costs_init(&pass.costs, causes);
-    pass.rates = sw_calloc(pass.costs.classes.count, sizeof *pass.rates);
+    pass.rates = sw_calloc(pass.costs.width, sizeof *pass.rates);
     struct sw_error *error = walk_back(&pass);
     if (!error)
         sw_costs_report(&pass.costs, taker);

@@ -1,5 +1,7 @@
 #include "causes/claims.h"
 
+#include "causes/rates.h"
+
 static void push(sw_claim_heap *heap, struct sw_claim claim)
 {
     SW_RESERVE(*heap, heap->count + 1);
@@ -23,23 +25,21 @@ static struct sw_claim pop(sw_claim_heap *heap)
     return top;
 }
 
-void sw_claims_add(struct sw_claims *claims, double start_ns, const double *rates, size_t classes, double spread)
+void sw_claims_add(struct sw_claims *claims, double start_ns, const double *rates, size_t width, double spread)
 {
-    SW_EXTEND(claims->pool, classes);
+    SW_EXTEND(claims->pool, width);
     if (spread > 0)
         push(&claims->by_spread, (struct sw_claim){spread, start_ns});
     /* All who wait for one rank in a collective tend to have the same start. */
     if (!claims->by_start.count || claims->by_start.at[0].start_ns != start_ns) {
         size_t place = claims->unused.count ? claims->unused.at[--claims->unused.count] : claims->pool.count;
-        SW_EXTEND(claims->pool, place + classes);
+        SW_EXTEND(claims->pool, place + width);
         push(&claims->by_start, (struct sw_claim){start_ns, start_ns, place});
-        memcpy(claims->pool.at + place, rates, classes * sizeof *rates);
+        memcpy(claims->pool.at + place, rates, width * sizeof *rates);
     } else {
-        for (size_t k = 0; k < classes; k++)
-            claims->pool.at[claims->by_start.at[0].rates + k] += rates[k];
+        sw_rates_add(claims->pool.at + claims->by_start.at[0].rates, rates, 1, width);
     }
-    for (size_t k = 0; k < classes; k++)
-        claims->pool.at[k] += rates[k];
+    sw_rates_add(claims->pool.at, rates, 1, width);
 }
 
 /* An expired spread stays in its heap until it comes to the top, or until such ones are most of it. */
@@ -58,11 +58,11 @@ static void expire_spreads(struct sw_claims *claims, double enter_ns)
     claims->purge_at = 2 * heap->count + 16;
 }
 
-void sw_claims_expire(struct sw_claims *claims, double enter_ns, size_t classes)
+void sw_claims_drop(struct sw_claims *claims, double enter_ns, size_t width)
 {
     while (claims->by_start.count && claims->by_start.at[0].start_ns >= enter_ns) {
         size_t place = *SW_PUSH(claims->unused) = pop(&claims->by_start).rates;
-        for (size_t k = 0; k < classes; k++) {
+        for (size_t k = 0; k < width; k++) {
             double rest = claims->pool.at[k] - claims->pool.at[place + k];
             claims->pool.at[k] =
                 claims->by_start.count && rest > 1e-12 * claims->pool.at[k] ? rest : 0; /* not rounding */

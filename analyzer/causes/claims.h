@@ -24,9 +24,15 @@ struct sw_claims { /* zeroed, it is empty */
 
 /* Claims `rates[class]` for each nanosecond waited in calls entered after the start. `spread` is the part of
  * those waits that lives on in the claimant. */
-void sw_claims_add(struct sw_claims *claims, double start_ns, const double *rates, size_t classes, double spread);
+void sw_claims_add(struct sw_claims *claims, double start_ns, const double *rates, size_t width, double spread);
+void sw_claims_drop(struct sw_claims *claims, double enter_ns, size_t width);
+
 /* Drops the claims that do not reach down to a call entered at that time. */
-void sw_claims_expire(struct sw_claims *claims, double enter_ns, size_t classes);
+static inline void sw_claims_expire(struct sw_claims *claims, double enter_ns, size_t width)
+{
+    if (claims->by_start.count && claims->by_start.at[0].start_ns >= enter_ns)
+        sw_claims_drop(claims, enter_ns, width);
+}
 
 /* The sum of the rates, or NULL without claims. */
 static inline const double *sw_claims_rates(const struct sw_claims *claims)

@@ -64,6 +64,7 @@ void sw_costs_init(struct sw_costs *costs, struct sw_causes *causes)
         sw_map_put(&costs->class_numbers, of.metric, of.node)->value = number;
     }
     free(all.at);
+    costs->width = (costs->classes.count + SW_LANES - 1) / SW_LANES * SW_LANES;
     for (const struct sw_follower *follower = followers; follower < end; follower++)
         SW_EACH (tab, follower->tabs) {
             struct sw_wait_class of = class_of(follower, tab);
@@ -98,7 +99,7 @@ static void report_location(const struct sw_costs *costs, uint32_t location, con
     const struct sw_follower *follower = &costs->causes->followers[location];
     const struct sw_track *track = &follower->track;
     const struct sw_slot *slots = track->timeline->slots.at;
-    size_t classes = costs->classes.count;
+    size_t classes = costs->width;
 #define REPORT(slot, part, class, value)                                                                               \
     if ((value) > 0)                                                                                                   \
     report_value(slots, slot, (struct sw_cause_value){part, class, .location = location, .ns = (value)}, taker)

@@ -2,6 +2,7 @@
 #ifndef SW_CAUSES_COSTS_H
 #define SW_CAUSES_COSTS_H
 
+#include "causes/rates.h"
 #include "causes/state.h"
 
 struct sw_bill {
@@ -12,6 +13,7 @@ struct sw_bill {
 struct sw_costs {
     const struct sw_causes *causes;
     SW_VEC(struct sw_wait_class) classes;
+    size_t width;                /* of a list by class */
     struct sw_map class_numbers; /* by metric and node: index + 1 */
     struct sw_bill *bills;       /* by location */
 };
@@ -25,7 +27,7 @@ static inline double *sw_costs_row(const struct sw_costs *costs, struct sw_bill 
 {
     if (SW_UNLIKELY(slot >= bill->rows.count || !bill->rows.at[slot])) {
         SW_EXTEND(bill->rows, (size_t)slot + 1);
-        bill->rows.at[slot] = sw_calloc(SW_PART_DIRECT * costs->classes.count, sizeof(double));
+        bill->rows.at[slot] = sw_calloc(SW_PART_DIRECT * costs->width, sizeof(double));
     }
     return bill->rows.at[slot];
 }

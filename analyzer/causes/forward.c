@@ -40,11 +40,9 @@ struct sw_causes *sw_causes_new(struct sw_replay *replay, const struct sw_wait_k
     for (uint32_t i = 0; i < roster->locations.count; i++) {
         if (!sw_replay_has(replay, i))
             continue;
-        struct sw_track *track = &causes->followers[i].track;
-        track->timeline = sw_replay_timeline(replay, i);
-        track->at_ns = track->timeline->start_ns;
-        track->start.enter_ns = -INFINITY;
-        *SW_PUSH(causes->sleuths[sw_replay_owner(replay, i)].locations) = i;
+        struct sw_sleuth *sleuth = &causes->sleuths[sw_replay_owner(replay, i)];
+        sw_track_init(&causes->followers[i].track, sw_replay_timeline(replay, i), &sleuth->slate);
+        *SW_PUSH(sleuth->locations) = i;
     }
     return causes;
 }
@@ -181,7 +179,7 @@ static void note_init(struct sw_follower *follower)
     if (!follower->started && init->location >= 0) {
         follower->started = true;
         sw_track_advance(track, init->enter_ns);
-        track->start = sw_track_mark(track, init, init->leave_ns - init->time_ns, false);
+        sw_track_mark(track, init, init->leave_ns - init->time_ns, &track->start);
         sw_track_drop_stretch(track);
     }
 }
@@ -240,7 +238,8 @@ void sw_causes_free(struct sw_causes *causes)
         sw_spill_release(&sleuth->spill);
         SW_FREE(sleuth->locations.at, sleuth->pending.at, sleuth->due.at, sleuth->page.first_places.at,
                 sleuth->page.lanes.at, sleuth->page.halves.at, sleuth->page.shares.at, sleuth->drafts.at,
-                sleuth->deeds.at, sleuth->receipts.at, sleuth->turns.at, sleuth->amounts.at, sleuth->balances.at);
+                sleuth->deeds.at, sleuth->receipts.at, sleuth->turns.at, sleuth->slate.scratch.at,
+                sleuth->slate.sums.by_slot.at, sleuth->slate.sums.touched.at, sleuth->balances.at);
     }
     sw_spill_close(&causes->file);
     SW_FREE(causes->followers, causes->sleuths, causes);

@@ -34,6 +34,28 @@ static void subtract(struct sw_sleuth *sleuth, struct sw_deed *deeds, size_t dee
         balances[deed->activity.node].net_ns = balances[deed->activity.node].excess_ns = 0;
 }
 
+/* The same where each deed has its node to itself. */
+static void subtract_plainly(struct sw_sleuth *sleuth, const struct sw_deed *deeds, size_t deed_count,
+                             const struct sw_activity *own, size_t own_count)
+{
+    struct sw_balance *balances = sleuth->balances.at;
+    for (const struct sw_activity *done = own; done < own + own_count; done++)
+        balances[done->name].unmet_ns += done->ns;
+    SW_RESERVE(sleuth->page.shares, sleuth->page.shares.count + deed_count);
+    struct sw_share *shares = sleuth->page.shares.at;
+    size_t count = sleuth->page.shares.count;
+    for (const struct sw_deed *deed = deeds; deed < deeds + deed_count; deed++) {
+        double *unmet_ns = &balances[deed->activity.name].unmet_ns, ns = deed->activity.ns,
+               common_ns = SW_MIN(ns, *unmet_ns);
+        *unmet_ns -= common_ns;
+        shares[count] = (struct sw_share){deed->slot, (float)(ns - common_ns)};
+        count += ns > common_ns;
+    }
+    sleuth->page.shares.count = count;
+    for (const struct sw_activity *done = own; done < own + own_count; done++)
+        balances[done->name].unmet_ns = 0;
+}
+
 static void join(struct sw_sleuth *sleuth, const struct sw_side *side, unsigned from)
 {
     struct sw_page *page = &sleuth->page;
@@ -51,7 +73,11 @@ static void join(struct sw_sleuth *sleuth, const struct sw_side *side, unsigned 
             side->count ? (const struct sw_activity *)sleuth->activities->in[from]->at + side->first
                         : &(struct sw_activity){0};
         half->cause.first_delay = (uint32_t)page->shares.count;
-        subtract(sleuth, sleuth->deeds.at + draft->first, draft->count, activities, side->count);
+        struct sw_deed *deeds = sleuth->deeds.at + draft->first;
+        if (draft->shares_nodes)
+            subtract(sleuth, deeds, draft->count, activities, side->count);
+        else
+            subtract_plainly(sleuth, deeds, draft->count, activities, side->count);
         half->cause.delays = (uint32_t)page->shares.count - half->cause.first_delay;
     }
     if (half->cause.waits_ns > 0 && !side->uncovered) {

@@ -26,15 +26,18 @@ static void post_activities(struct sw_sleuth *sleuth, struct sw_track *track, co
 {
     const struct sw_wait *wait = &due->wait;
     const struct sw_company company = {wait->cause.location, wait->comm, due->level, due->aside};
-    struct sw_mark start = sw_track_last_with(track, sleuth->causes->roster, &company, wait->call.enter_ns);
-    side->in_teams_ns = sw_track_since(track, &start, &sleuth->amounts).in_teams_ns;
-    side->count = (uint32_t)sleuth->amounts.count;
+    side->in_teams_ns = sw_track_meet_again(track, sleuth->causes->roster, &company, &wait->call,
+                                            tail_ns(wait, &wait->call, &wait->cause), false)
+                            .waited.in_teams_ns;
     const struct sw_slot *slots = track->timeline->slots.at;
-    struct sw_activity *activity = SW_POST_MANY(sleuth->activities, to, struct sw_activity, side->count);
-    SW_EACH (amount, sleuth->amounts)
-        *activity++ = (struct sw_activity){slots[amount->slot].name, slots[amount->slot].node, amount->ns};
-    sw_track_meet(track, sleuth->causes->roster, &company,
-                  sw_track_mark(track, &wait->call, tail_ns(wait, &wait->call, &wait->cause), false));
+    size_t room = sleuth->slate.sums.touched.count, count = 0;
+    struct sw_activity *activities = SW_POST_MANY(sleuth->activities, to, struct sw_activity, room);
+    SW_WIPE(&sleuth->slate, slot, ns, {
+        activities[count] = ((struct sw_activity){slots[slot].name, slots[slot].node, ns});
+        count += ns > 0;
+    });
+    sleuth->activities->out[to].count -= room - count;
+    side->count = (uint32_t)count;
 }
 
 static void link_waiter(struct sw_sleuth *sleuth, struct sw_follower *follower, const struct sw_due *due)
@@ -69,32 +72,41 @@ static void link_waiter(struct sw_sleuth *sleuth, struct sw_follower *follower, 
                                     (uint32_t)wait->cause.location, due->ticket}};
 }
 
-/* Lets the critical path pass to the location at that time. */
-static struct sw_half *add_stretch(struct sw_sleuth *sleuth, struct sw_track *track, enum sw_half_kind kind,
-                                   double time_ns, uint32_t place)
+/* Adds what the slate holds as shares. */
+static inline void add_shares(struct sw_sleuth *sleuth)
 {
     struct sw_page *page = &sleuth->page;
+    size_t count = page->shares.count;
+    SW_RESERVE(page->shares, count + sleuth->slate.sums.touched.count);
+    struct sw_share *shares = page->shares.at;
+    SW_WIPE(&sleuth->slate, slot, ns, {
+        shares[count] = ((struct sw_share){slot, (float)ns});
+        count += ns > 0;
+    });
+    page->shares.count = count;
+}
+
+/* Lets the critical path pass to the location at that time. */
+static inline struct sw_half *add_stretch(struct sw_sleuth *sleuth, struct sw_track *track, enum sw_half_kind kind,
+                                          double time_ns, uint32_t place)
+{
+    struct sw_page *page = &sleuth->page;
+    size_t first = page->shares.count;
     sw_track_advance(track, time_ns);
-    size_t first = page->shares.count, end = first;
-    SW_RESERVE(page->shares, first + track->stretch.count);
-    SW_EACH (amount, track->stretch) {
-        page->shares.at[end] = (struct sw_share){amount->slot, (float)amount->ns};
-        end += amount->ns > 0;
-    }
-    page->shares.count = end;
-    sw_track_drop_stretch(track);
+    sw_track_take_stretch(track);
+    add_shares(sleuth);
     struct sw_half *half = SW_PUSH(page->halves);
     *half = (struct sw_half){
         kind, .metric = SW_NONE, .enter_ns = time_ns,
-        .cause = {.place = place, .first_stretch = (uint32_t)first, .stretch = (uint32_t)(end - first)}};
+        .cause = {.place = place, .first_stretch = (uint32_t)first, .stretch = (uint32_t)(page->shares.count - first)}};
     return half;
 }
 
-static void add_delays(struct sw_sleuth *sleuth, struct sw_half *half)
+static void add_delays(struct sw_sleuth *sleuth, struct sw_half *half, const sw_amounts *amounts)
 {
     half->cause.first_delay = (uint32_t)sleuth->page.shares.count;
-    half->cause.delays = (uint32_t)sleuth->amounts.count;
-    SW_EACH (amount, sleuth->amounts)
+    half->cause.delays = (uint32_t)amounts->count;
+    SW_EACH (amount, *amounts)
         *SW_PUSH(sleuth->page.shares) = (struct sw_share){amount->slot, (float)amount->ns};
 }
 
@@ -113,25 +125,30 @@ static void link_cause(struct sw_sleuth *sleuth, struct sw_track *track, const s
      * blame. That is taken to be what it did during the wait, after its own last one. */
     if (sleuth->causes->kinds[wait->metric].held) {
         sw_track_look_back(track, fmax(wait->call.enter_ns, track->waited_until_ns), wait->cause.time_ns,
-                           &sleuth->amounts);
-        add_delays(sleuth, half);
+                           &sleuth->slate.scratch);
+        add_delays(sleuth, half, &sleuth->slate.scratch);
         return;
     }
     if ((size_t)wait->cause.path >= track->timeline->slots.count) /* a pattern made it up */
         return;
     const struct sw_company company = {wait->call.location, wait->comm, due->level, due->aside};
-    struct sw_mark start = sw_track_last_with(track, sleuth->causes->roster, &company, wait->cause.enter_ns);
-    half->cause.start_ns = start.before_waits ? nextafter(start.enter_ns, -INFINITY) : start.enter_ns;
-    draft->waited = sw_track_since(track, &start, &sleuth->amounts);
-    draft->count = (uint32_t)sleuth->amounts.count;
-    SW_RESERVE(sleuth->deeds, sleuth->deeds.count + draft->count);
+    struct sw_reunion reunion = sw_track_meet_again(track, sleuth->causes->roster, &company, &wait->cause,
+                                                    tail_ns(wait, &wait->cause, &wait->call), true);
+    half->cause.start_ns = reunion.start_ns;
+    draft->waited = reunion.waited;
+    SW_RESERVE(sleuth->deeds, sleuth->deeds.count + sleuth->slate.sums.touched.count);
     const struct sw_slot *slots = track->timeline->slots.at;
-    struct sw_deed *deed = sleuth->deeds.at + draft->first;
-    SW_EACH (amount, sleuth->amounts)
-        *deed++ = (struct sw_deed){amount->slot, {slots[amount->slot].name, slots[amount->slot].node, amount->ns}};
-    sleuth->deeds.count += draft->count;
-    sw_track_meet(track, sleuth->causes->roster, &company,
-                  sw_track_mark(track, &wait->cause, tail_ns(wait, &wait->cause, &wait->call), true));
+    struct sw_deed *deeds = sleuth->deeds.at;
+    size_t count = draft->first;
+    uint32_t differences = 0;
+    SW_WIPE(&sleuth->slate, slot, ns, {
+        deeds[count] = ((struct sw_deed){slot, {slots[slot].name, slots[slot].node, ns}});
+        differences |= slots[slot].name ^ slots[slot].node;
+        count += ns > 0;
+    });
+    draft->count = (uint32_t)(count - draft->first);
+    draft->shares_nodes = differences;
+    sleuth->deeds.count = count;
 }
 
 static bool starts_in_team(const struct sw_causes *causes, const struct sw_site *begin)
@@ -151,7 +168,7 @@ static void link_started(struct sw_sleuth *sleuth, struct sw_track *track, const
     sw_track_meet(track, sleuth->causes->roster,
                   &(struct sw_company){from->location, in_team ? SW_WHOLE_TEAM : -1,
                                        sw_team_level(&track->timeline->slots.at[begin->path])},
-                  sw_track_mark(track, &latency, in_team ? latency_ns : 0, false));
+                  &latency, in_team ? latency_ns : 0);
     sw_track_lengthen(track, (uint32_t)begin->path, latency_ns);
     *SW_PUSH(sleuth->page.halves) = (struct sw_half){
         SW_HALF_WAITER, .metric = SW_NONE,
@@ -162,19 +179,21 @@ static void link_starter(struct sw_sleuth *sleuth, struct sw_track *track, const
 {
     add_stretch(sleuth, track, SW_HALF_CAUSE, start->cause.enter_ns, place);
     if (!starts_in_team(sleuth->causes, &start->call))
-        sw_track_meet(track, sleuth->causes->roster, &(struct sw_company){start->call.location, -1},
-                      sw_track_mark(track, &start->cause, 0, false));
+        sw_track_meet(track, sleuth->causes->roster, &(struct sw_company){start->call.location, -1}, &start->cause, 0);
 }
 
 /* What the location has done since it last joined a team is the cause of one worker's idle time. */
 static void link_idle(struct sw_sleuth *sleuth, uint32_t location)
 {
     const struct sw_causes *causes = sleuth->causes;
-    const struct sw_track *track = &causes->followers[location].track;
+    struct sw_track *track = &causes->followers[location].track;
     const struct sw_mark *since = track->serial.epoch > track->start.epoch ? &track->serial : &track->start;
     if (causes->idle_metric == SW_NONE || (causes->covers && !causes->covers(causes->cover_context, location, SW_NONE)))
         return;
-    double waits_ns = sw_track_since(track, since, &sleuth->amounts).ns;
+    double waits_ns = sw_track_since(track, since).ns;
+    sw_amounts *amounts = &sleuth->slate.scratch;
+    amounts->count = 0;
+    SW_WIPE(&sleuth->slate, slot, ns, if (ns > 0) * SW_PUSH(*amounts) = ((struct sw_amount){slot, ns}));
     struct sw_half *half = SW_PUSH(sleuth->page.halves);
     *half = (struct sw_half){SW_HALF_CAUSE,
                              true,
@@ -183,9 +202,9 @@ static void link_idle(struct sw_sleuth *sleuth, uint32_t location)
                              waits_ns,
                              track->at_ns,
                              .cause = {since->enter_ns, waits_ns, 1, SW_NONE, SW_NONE}};
-    SW_EACH (amount, sleuth->amounts)
+    SW_EACH (amount, *amounts)
         half->ns += amount->ns;
-    add_delays(sleuth, half);
+    add_delays(sleuth, half, amounts);
     sleuth->has_idle = true;
 }
 
@@ -197,10 +216,9 @@ static void link_team(struct sw_sleuth *sleuth, struct sw_track *track, enum sw_
     if (kind == SW_HANDOVER_FORK && level == 1)
         link_idle(sleuth, (uint32_t)site->location);
     if (kind == SW_HANDOVER_FORK)
-        sw_track_meet(track, sleuth->causes->roster, &(struct sw_company){-1, SW_WHOLE_TEAM, level},
-                      sw_track_mark(track, site, 0, false));
+        sw_track_meet(track, sleuth->causes->roster, &(struct sw_company){-1, SW_WHOLE_TEAM, level}, site, 0);
     else if (level == 1)
-        track->serial = sw_track_mark(track, site, 0, false);
+        sw_track_mark(track, site, 0, &track->serial);
 }
 
 void sw_link_end(struct sw_sleuth *sleuth, uint32_t location, double time_ns, bool finalized)

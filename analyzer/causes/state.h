@@ -133,6 +133,7 @@ struct sw_draft {
     struct sw_waited waited;
     uint32_t half, first, count; /* of the deeds */
     bool same_process;
+    bool shares_nodes; /* a deed has a name of its own in its node */
 };
 
 struct sw_receipt {
@@ -159,7 +160,7 @@ struct sw_sleuth {
 
     /* Scratch. */
     SW_VEC(struct sw_turn) turns;
-    sw_amounts amounts;
+    struct sw_slate slate;
     SW_VEC(struct sw_balance) balances; /* by node; all zero between uses */
 };
 
