@@ -3,6 +3,8 @@
 -- which is set aside so that the critical path and the other delay costs stay Scalasca's.
 local mpi = require("lib.mpi")
 
+local late_sender_ns, max = mpi.late_sender_ns, math.max
+
 local ADVICE = "Even out the work that the receiver does before it posts the receive, or post it earlier. "
   .. "With MPI_Isend the sender can go on in the meantime."
 
@@ -43,7 +45,7 @@ return {
     if not receive or receive.enter_ns <= call.enter_ns then
       return
     end
-    local blocking, sender_ns = mpi.blocking[call.name], math.max(mpi.late_sender_ns(call, call.last_send), 0)
+    local blocking, sender_ns = mpi.blocking[call.name], max(late_sender_ns(call, call.last_send), 0)
     local ns = receive.enter_ns - call.enter_ns - sender_ns
     if blocking == "for receiver" and sender_ns == 0 then
       report:wait("mpi_latereceiver", call, ns, receive)

@@ -1,6 +1,6 @@
 -- A receive entered at 20 ms whose send begins at 70 ms is charged 50 ms.
 -- The waits inside one MPI_Waitall overlap, so the last send counts, not the sum.
-local mpi = require("lib.mpi")
+local late_sender_ns = require("lib.mpi").late_sender_ns
 
 ---@type sw.Pattern
 return {
@@ -27,7 +27,7 @@ return {
   },
 
   on_completion = function(call, report)
-    local ns = mpi.late_sender_ns(call, call.last_send)
+    local ns = late_sender_ns(call, call.last_send)
     if ns > 0 then
       report:wait("mpi_latesender", call, ns, call.last_send)
       report:add(call.last_send_bytes > 0 and "mpi_cls_count" or "mpi_sls_count", call.path, 1)

@@ -27,6 +27,7 @@ return {
   description = "How long did ranks spend in polls that found nothing?",
   borrows = true,
   sifted = true,
+  after_polls = true,
   metrics = {
     {
       id = "mpi_poll_wait", parent = "mpi_point2point", order = 5, name = "Failed polls",

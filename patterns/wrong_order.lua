@@ -2,10 +2,9 @@
 --
 -- That also happens where nothing can be reordered: in a halo exchange, A may be a neighbour's message for the next
 -- step. So advice is given only where the rank sent nothing and joined no collective between the two receives.
-local mpi = require("lib.mpi")
+local late_sender_ns = require("lib.mpi").late_sender_ns
 
 local REMEMBERED = 100
-local late_sender_ns = mpi.late_sender_ns
 
 -- This location's late senders that no receive has exposed yet, in a ring, by their send's time.
 local newest = { sent_ns = -math.huge }

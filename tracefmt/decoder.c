@@ -16,7 +16,9 @@ struct sw_decoder {
     ZSTD_DCtx *zstd;
     SW_VEC(struct open_file) files;
     SW_VEC(uint8_t) stored, raw;
-    SW_VEC(uint64_t) deltas;
+    SW_VEC(uint8_t) timed;
+    SW_VEC(uint32_t) deltas;
+    SW_VEC(uint64_t) sums;
     SW_VEC(struct sw_shape) shapes;
     SW_VEC(struct sw_event) earlier; /* the stack, then the requests */
     SW_VEC(struct sw_channel) channels;
@@ -38,8 +40,8 @@ void sw_decoder_free(struct sw_decoder *decoder)
         if (file->serial)
             close(file->descriptor);
     ZSTD_freeDCtx(decoder->zstd);
-    SW_FREE(decoder->files.at, decoder->stored.at, decoder->raw.at, decoder->deltas.at, decoder->shapes.at,
-            decoder->earlier.at, decoder->channels.at, decoder);
+    SW_FREE(decoder->files.at, decoder->stored.at, decoder->raw.at, decoder->deltas.at, decoder->sums.at,
+            decoder->timed.at, decoder->shapes.at, decoder->earlier.at, decoder->channels.at, decoder);
 }
 
 bool sw_decoder_inflate(struct sw_decoder *decoder, const struct sw_block *block, const uint8_t *bytes,
@@ -104,41 +106,58 @@ static bool get_codes(struct sw_cursor *in, size_t count, size_t shape_count, ui
     return largest < shape_count;
 }
 
-/* Joins byte planes, three at a time since most chunks have no more. */
-static void join_planes(const uint8_t *restrict bytes, size_t planes, size_t count, uint64_t *restrict deltas)
+/* Joins three byte planes, or as many as there are. */
+static void join_planes(const uint8_t *restrict bytes, size_t planes, size_t count, uint32_t *restrict deltas)
 {
-    size_t plane = 0;
-    if (planes >= 3) {
+    if (planes >= 3)
         for (size_t i = 0; i < count; i++)
             deltas[i] = bytes[i] | (uint32_t)bytes[count + i] << 8 | (uint32_t)bytes[2 * count + i] << 16;
-        plane = 3;
-    } else {
-        memset(deltas, 0, count * sizeof *deltas);
-    }
-    for (; plane < planes; plane++)
+    else
         for (size_t i = 0; i < count; i++)
-            deltas[i] |= (uint64_t)bytes[plane * count + i] << (8 * plane);
+            deltas[i] = bytes[i] | (planes > 1 ? (uint32_t)bytes[(planes - 1) * count + i] << 8 : 0);
 }
 
-/* The planes fill the rest of the payload. */
+/* The times after 0 to `count` deltas. False if they wrap around. */
+static bool add_up(struct sw_decoder *decoder, const uint8_t *bytes, size_t planes, size_t count, uint64_t time,
+                   uint64_t *restrict sums)
+{
+    SW_RESERVE(decoder->deltas, count + 1);
+    uint32_t *restrict low = decoder->deltas.at;
+    bool wrapped = false;
+    join_planes(bytes, planes, count, low);
+    for (size_t i = 0; planes > 3 && i < count; i++)
+        low[i] |= (uint32_t)bytes[3 * count + i] << 24;
+    sums[0] = time;
+    if (planes <= 4) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++)
+            sums[i + 1] = time += low[i];
+        return time >= sums[0];
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t delta = low[i];
+        for (size_t plane = 4; plane < planes; plane++)
+            delta |= (uint64_t)bytes[plane * count + i] << (8 * plane);
+        wrapped |= __builtin_add_overflow(sums[i], delta, &sums[i + 1]);
+    }
+    return !wrapped;
+}
+
+/* The planes fill the rest of the payload. `timed` is by code, and 0 or 1. */
 static bool get_times(struct sw_decoder *decoder, struct sw_cursor *in, const struct sw_block *block, size_t planes,
-                      const uint8_t *timed, const uint16_t *codes, uint64_t *times)
+                      const uint8_t *timed, const uint16_t *codes, uint64_t *restrict times)
 {
     size_t count = block->count, stored = planes ? sw_cursor_left(in) / planes : 0, used = 0;
     if (planes > 8 || stored > count || stored * planes != sw_cursor_left(in))
         return false;
-    SW_RESERVE(decoder->deltas, count + 1);
-    uint64_t *deltas = decoder->deltas.at, time = block->first_time;
-    join_planes(in->at, planes, stored, deltas);
-    memset(deltas + stored, 0, (count + 1 - stored) * sizeof *deltas);
-    bool wrapped = false;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t is_timed = timed[codes[i]] & 1;
-        wrapped |= __builtin_add_overflow(time, deltas[used] & (0 - is_timed), &time);
-        used += is_timed;
-        times[i] = time;
-    }
-    return !wrapped && (used == stored || !planes) && time == block->last_time;
+    SW_EXTEND(decoder->sums, count + 1);
+    const uint64_t *sums = decoder->sums.at;
+    if (!add_up(decoder, in->at, planes, stored, block->first_time, decoder->sums.at))
+        return false;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        times[i] = sums[used += timed[codes[i]]];
+    return used == stored && sums[used] == block->last_time;
 }
 
 static bool decode(struct sw_decoder *decoder, struct sw_cursor *in, const struct sw_block *block,
@@ -157,6 +176,9 @@ static bool decode(struct sw_decoder *decoder, struct sw_cursor *in, const struc
     size_t planes = sw_get_uint(in);
     if (in->failed)
         return false;
+    SW_RESERVE(decoder->timed, shape_count + 1);
+    for (size_t code = 0; code < shape_count; code++)
+        decoder->timed.at[code] = planes && timed[code] & 1;
 
     size_t shapes = shape_count * sizeof(struct sw_shape), earlier = decoder->earlier.count * sizeof(struct sw_event);
     size_t channels = decoder->channels.count * sizeof(struct sw_channel);
@@ -177,7 +199,8 @@ static bool decode(struct sw_decoder *decoder, struct sw_cursor *in, const struc
     uint16_t *codes = place(&next, NULL, count * sizeof *codes);
     chunk->times = times;
     chunk->codes = codes;
-    return get_codes(in, count, shape_count, codes) && get_times(decoder, in, block, planes, timed, codes, times);
+    return get_codes(in, count, shape_count, codes) &&
+           get_times(decoder, in, block, planes, decoder->timed.at, codes, times);
 }
 
 static int descriptor_of(struct sw_decoder *decoder, const struct sw_process *process)

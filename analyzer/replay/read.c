@@ -324,6 +324,7 @@ static void read_interleaved(struct sw_location *const *locations, size_t count,
 
 void sw_read_actor(struct sw_actor *actor, double frontier_ns)
 {
+    actor->vacancy = 0;
     if (actor->member->info->communicating_threads > 1)
         read_interleaved(actor->threads.at, actor->threads.count, frontier_ns);
     else

@@ -48,6 +48,16 @@ struct sw_location sw_new_location(struct sw_replay *replay, size_t index)
                                 .open_meeting = SW_NONE};
 }
 
+void sw_find_vacancy(struct sw_actor *actor)
+{
+    while (actor->vacancy < actor->vacancies.count && !actor->vacancies.at[actor->vacancy])
+        actor->vacancy++;
+    if (actor->vacancy == actor->vacancies.count) {
+        *SW_PUSH(actor->vacancies) = UINT64_MAX;
+        SW_RESERVE(actor->transfers, 64 * actor->vacancies.count);
+    }
+}
+
 static void hire_workers(struct sw_replay *replay, unsigned open_files)
 {
     struct sw_office *office = replay->office;
@@ -152,7 +162,7 @@ static void release_actor(struct sw_actor *actor)
         SW_FREE(window->accesses.at, window->accessed.entries, window->locks.entries);
     SW_FREE(actor->sends.at, actor->requests.at, actor->transfers.at, actor->open_sends.at, actor->channels.entries,
             actor->attendances.at, actor->free_attendances.at, actor->meetings.at, actor->windows.at, actor->threads.at,
-            actor->undecided.at);
+            actor->undecided.at, actor->vacancies.at);
     sw_release_lives(&actor->lives);
 }
 

@@ -97,7 +97,7 @@ struct sw_transfer {
         };
         struct sw_sync_part sync;
     };
-    uint32_t next; /* in a channel or the free list, plus 1 */
+    uint32_t next; /* in a channel, plus 1 */
     uint16_t holders, op;
     bool peeks;      /* a probe */
     bool after_loss; /* so its place in the channel is known only by its number */
@@ -248,7 +248,8 @@ struct sw_actor {
     size_t finished_threads;
     SW_VEC(struct sw_request) requests; /* by id */
     SW_VEC(struct sw_transfer) transfers;
-    uint32_t free_transfer;      /* plus 1 */
+    SW_VEC(uint64_t) vacancies;  /* a bit for each free transfer, */
+    size_t vacancy;              /* and the word at which the search goes on */
     SW_VEC(uint32_t) open_sends; /* in the order they began */
     struct sw_map channels;      /* by communicator, source and tag: what waits there */
     SW_VEC(struct sw_waiting_send) sends;
@@ -379,16 +380,19 @@ SW_INLINE void sw_put_site(struct sw_site *to, struct sw_site site)
     to->node = site.node;
 }
 
-/* A new transfer, which the caller fills. This moves the others. */
+/* replay.c. Moves `vacancy` on to a word that has one, which may move the transfers. */
+void sw_find_vacancy(struct sw_actor *actor);
+
+/* A new transfer, which the caller fills. This moves the others. Each round takes them in the order of their addresses,
+ * so that the processor can fetch them ahead in all later steps. */
 static inline uint32_t sw_transfer_new(struct sw_actor *actor)
 {
-    if (SW_UNLIKELY(!actor->free_transfer)) {
-        SW_RESERVE(actor->transfers, actor->transfers.count + 1);
-        return (uint32_t)actor->transfers.count++;
-    }
-    uint32_t ref = actor->free_transfer - 1;
-    actor->free_transfer = actor->transfers.at[ref].next;
-    return ref;
+    if (SW_UNLIKELY(actor->vacancy == actor->vacancies.count || !actor->vacancies.at[actor->vacancy]))
+        sw_find_vacancy(actor);
+    size_t index = actor->vacancy;
+    uint64_t word = actor->vacancies.at[index];
+    actor->vacancies.at[index] = word & (word - 1);
+    return (uint32_t)index * 64 + (uint32_t)__builtin_ctzll(word);
 }
 
 /* Field by field, since clearing it first took 6 % of the replay. */
@@ -417,10 +421,8 @@ static inline uint32_t sw_transfer_from(struct sw_actor *actor, const struct sw_
 
 static inline void sw_transfer_drop(struct sw_actor *actor, uint32_t ref)
 {
-    if (--actor->transfers.at[ref].holders == 0) {
-        actor->transfers.at[ref].next = actor->free_transfer;
-        actor->free_transfer = ref + 1;
-    }
+    if (--actor->transfers.at[ref].holders == 0)
+        actor->vacancies.at[ref / 64] |= UINT64_C(1) << ref % 64;
 }
 
 static inline void sw_attendance_drop(struct sw_actor *actor, uint32_t ref)

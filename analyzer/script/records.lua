@@ -109,6 +109,20 @@ local function metatable_of(getters)
   }
 end
 
+---Compares the key with each name in turn, which leaves nothing to do in compiled code.
+---@param getters table<string, fun(record: any): any>
+---@param otherwise function
+---@return function
+local function unrolled_index(getters, otherwise)
+  local constants, branches = {}, {}
+  for key in next, getters do
+    constants[#constants + 1] = ("local get_# = getters['#']"):gsub("#", key)
+    branches[#branches + 1] = ("if key == '#' then return get_#(record) end"):gsub("#", key)
+  end
+  local source = "local getters, otherwise = ... %s return function(record, key) %s return otherwise(record, key) end"
+  return assert(load(source:format(table.concat(constants, " "), table.concat(branches, " ")), "=[host]"))(getters, otherwise)
+end
+
 ---@param getters table<string, fun(record: any): any>
 ---@return fun(record: any): table
 local function mark_copier(getters)
@@ -152,7 +166,7 @@ function records.new(desk, declarations, kinds)
       fields[#fields + 1] = field .. " = " .. value
     end
     local meta = metatable_of(getters)
-    ffi.metatype("struct sw_" .. name, { __index = meta.__index })
+    ffi.metatype("struct sw_" .. name, { __index = unrolled_index(getters, meta.__index) })
     local source = "local meta, copy_site, absent = ... return function(record) return setmetatable({%s}, meta) end"
     local make = assert(load(source:format(table.concat(fields, ", ")), "=[host]"))
     return make(meta, name ~= "site" and copiers.site, absent)

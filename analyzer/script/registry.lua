@@ -37,6 +37,7 @@ local PATTERN = {
   borrows = "boolean?",
   stateless = "boolean?",
   sifted = "boolean?",
+  after_polls = "boolean?",
 }
 local METRIC = {
   id = "string!",

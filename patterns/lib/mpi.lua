@@ -2,6 +2,7 @@
 local names = require("lib.names")
 
 local mpi = {}
+local min, max = math.min, math.max
 
 ---A table by an MPI function's name, filled on first use. Letter case is ignored, as Scalasca does.
 ---@param rules string[][] as for names.classify, with patterns for names without "mpi_"
@@ -18,16 +19,17 @@ mpi.blocking = mpi.by_name({
   { "for receiver", "send", "ssend", "wait.*" },
   { "sendrecv", "sendrecv.*" },
 })
+local blocking = mpi.blocking
 
 ---How long a call waited for a send that it received; 0 or less if it did not.
 ---@param call sw.Site
 ---@param send sw.Site?
 ---@return number
 function mpi.late_sender_ns(call, send)
-  if not send or send.enter_ns <= call.enter_ns or mpi.blocking[call.name] == "never" then
+  if not send or send.enter_ns <= call.enter_ns or blocking[call.name] == "never" then
     return 0
   end
-  return math.min(send.enter_ns, call.leave_ns) - call.enter_ns
+  return min(send.enter_ns, call.leave_ns) - call.enter_ns
 end
 
 ---Whether the trace shows every call's end and partner, so that what is not waiting is known to be something else.
@@ -42,7 +44,7 @@ end
 ---@param partner sw.Site?
 ---@return number
 function mpi.early_ns(member, partner)
-  return partner and math.min(partner.time_ns, member.end_ns) - member.time_ns or 0
+  return partner and min(partner.time_ns, member.end_ns) - member.time_ns or 0
 end
 
 ---How long a member stayed after all had come and the first had left.
@@ -51,7 +53,7 @@ end
 ---@param first_end_ns number
 ---@return number
 function mpi.completion_ns(member, last, first_end_ns)
-  return math.max(member.end_ns - math.max(first_end_ns, last.time_ns), 0)
+  return max(member.end_ns - max(first_end_ns, last.time_ns), 0)
 end
 
 return mpi
