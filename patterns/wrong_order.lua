@@ -21,16 +21,25 @@ local function next_entry()
   return newest
 end
 
-local function remember(call, send, ns)
-  local entry = next_entry()
-  for _ = 2, count > 1 and entry.older.sent_ns > send.time_ns and count or 0 do -- only if clocks disagree
+---Needed only where clocks disagree.
+---@return table entry that has become free, in its place by time
+local function move_back(entry, sent_ns)
+  for _ = 2, count do
     local older = entry.older
-    if older.sent_ns <= send.time_ns then
+    if older.sent_ns <= sent_ns then
       break
     end
     entry.sent_ns, entry.ns, entry.path = older.sent_ns, older.ns, older.path
     entry.peer, entry.bytes, entry.initiatives = older.peer, older.bytes, older.initiatives
     entry = older
+  end
+  return entry
+end
+
+local function remember(call, send, ns)
+  local entry = next_entry()
+  if count > 1 and entry.older.sent_ns > send.time_ns then
+    entry = move_back(entry, send.time_ns)
   end
   entry.sent_ns, entry.ns, entry.path = send.time_ns, ns, call.path
   entry.peer, entry.bytes, entry.initiatives = call.last_send_peer, call.last_send_bytes, call.initiatives

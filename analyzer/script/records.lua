@@ -109,7 +109,8 @@ local function metatable_of(getters)
   }
 end
 
----Compares the key with each name in turn, which leaves nothing to do in compiled code.
+---Compares the key with each name in turn, which leaves nothing to do in compiled code. It makes no tail calls, since
+---the compiler gives up a loop with more than a few of those.
 ---@param getters table<string, fun(record: any): any>
 ---@param otherwise function
 ---@return function
@@ -117,7 +118,7 @@ local function unrolled_index(getters, otherwise)
   local constants, branches = {}, {}
   for key in next, getters do
     constants[#constants + 1] = ("local get_# = getters['#']"):gsub("#", key)
-    branches[#branches + 1] = ("if key == '#' then return get_#(record) end"):gsub("#", key)
+    branches[#branches + 1] = ("if key == '#' then return (get_#(record)) end"):gsub("#", key)
   end
   local source = "local getters, otherwise = ... %s return function(record, key) %s return otherwise(record, key) end"
   return assert(load(source:format(table.concat(constants, " "), table.concat(branches, " ")), "=[host]"))(getters, otherwise)

@@ -31,6 +31,7 @@
 ---@field peer_rank integer
 ---@field initiatives number
 ---@field tag integer
+---@field count number built-in: how many messages a sifted record sums up
 
 ---@class sw.Completion: sw.Site
 ---@field last_send sw.Site?
@@ -39,6 +40,7 @@
 ---@field last_receive sw.Site?
 ---@field last_receive_bytes number
 ---@field overtakes boolean
+---@field initiatives number built-in: as in a message
 
 ---@class sw.Collective: sw.Site
 ---@field op string
@@ -231,6 +233,8 @@
 ---@field findings fun(results: sw.Results, report: sw.Verdict)?
 ---@field borrows boolean? built-in: reads records in place, and keeps none
 ---@field stateless boolean? built-in: one copy serves all locations, and kinds of records come in any order
+---@field sifted boolean? built-in: gives the same result from sifted messages, which docs/architecture.md explains
+---@field after_polls boolean? built-in: does nothing until its location has polled
 ---@field needs_causes boolean? built-in: is left out with --forward-only
 ---@field derive fun(results: sw.Results)? built-in: adds cells that follow from others
 ---@field summary fun(results: sw.Results, document: table)? built-in: fills in the report before the findings
