@@ -9,7 +9,7 @@ local results = require("results")
 local sandbox = require("sandbox")
 
 -- Each pattern's loop is compiled by itself, which takes more traces than the default allows.
-jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=512", "loopunroll=60")
+jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=512")
 -- Compiling what runs once, while patterns load, took longer than running it.
 jit.off()
 

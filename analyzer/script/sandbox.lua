@@ -4,6 +4,10 @@ local sandbox = {}
 
 local LONGEST_MESSAGE = 4096
 
+-- LuaJIT of 2022 crashes if a trace runs out of snapshots at a call of a C function that returns a bool. With more of
+-- them than a trace may have instructions, that other limit comes first.
+jit.opt.start("maxsnap=8000")
+
 ---@type string[] the path of each loaded file; its chunk is named <<index>>, since Lua cuts long names short
 local paths = {}
 
