@@ -52,7 +52,7 @@ test-long: all $(BENCH_PROGRAMS)
 SANITIZE_FLAGS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZE_REPORTS := $(abspath $(BUILD))/sanitize/reports
 sanitize-build:
-	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)' $(BUILD)/sanitize/tests/unit
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)' $(BUILD)/sanitize/tests/unit fuzz-replayers
 
 sanitize: sanitize-build
 	@rm -rf $(SANITIZE_REPORTS) && mkdir -p $(SANITIZE_REPORTS)
@@ -60,6 +60,7 @@ sanitize: sanitize-build
 	    $(BUILD)/sanitize/tests/unit $(UNIT_FLAGS); status=$$?; \
 	for report in $(SANITIZE_REPORTS)/*; do if [ -e "$$report" ]; then cat "$$report"; status=1; fi; done; \
 	exit $$status
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_FLAGS)' fuzz-replay
 
 tsan-build:
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' $(BUILD)/tsan/bin/stallwatch \

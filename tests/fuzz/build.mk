@@ -12,7 +12,7 @@ FUZZ_LINKED := $(patsubst %,$(BUILD)/obj/tests/fuzz/%.o,measure mutate support u
     $(BORROWED_OBJECTS) $(TRACEFMT)
 FUZZ_REPLAYERS := $(FUZZ_ALL:%=$(BUILD)/tests/replay-%)
 
-.PHONY: fuzz fuzz-replay
+.PHONY: fuzz fuzz-replayers fuzz-replay
 $(BUILD)/obj/tests/fuzz/%.o: PART_CFLAGS = $(ANALYZER_CFLAGS) $(TRACEFMT_CFLAGS) \
     -DFUZZ_CORPUS='"$(abspath tests/fuzz/corpus)"'
 
@@ -30,7 +30,8 @@ $(BUILD)/tests/loosen: $(BUILD)/obj/tests/fuzz/loosen.o $(TRACEFMT)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TRACEFMT_LIBS) -o $@
 
-test-programs: $(FUZZ_REPLAYERS) $(BUILD)/tests/loosen
+fuzz-replayers: $(FUZZ_REPLAYERS)
+test-programs: fuzz-replayers $(BUILD)/tests/loosen
 
 fuzz-replay: $(FUZZ_ALL:%=fuzz-replay-%)
 fuzz-replay-%: $(BUILD)/tests/replay-%

@@ -20,6 +20,8 @@
 static struct sw_load_opts loading = {.takes_traces = true, .all_values = true};
 static struct sw_loaded run;
 
+void swc_out_of_memory(void) { fuzz_require(false, "there is memory"); }
+
 static void prepare(void)
 {
     FUZZ_RUN("convert", FUZZ_CORPUS "/text/messages.txt", TRACE);
