@@ -88,7 +88,8 @@ def reports():
         "fact processors value=1|fact labels value=example.org/disk=hdd|"
         "usage process from=0 to=1s cpu=100ms queued=300ms throttled=300ms periods=9 throttled_periods=5|"
         "0 enter main|1s sample main period=1s|1s leave", "0..1s main"))
-    difference = printed("report", V1 / "difference.cube.gz")
+    stallwatch("cube", "diff", "openmp.cube", "sampled.cube", "-o", "difference.cube")
+    difference = printed("report", "difference.cube")
     del difference["difference"]["operands"]  # for the text form and the viewer
     yield difference
 

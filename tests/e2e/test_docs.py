@@ -96,7 +96,7 @@ def test_links_lead_somewhere(page):
 def test_the_files_and_options_that_a_page_names_exist(page):
     text = page.read_text()
     folders = "analyzer|collector|docs|examples|packaging|patterns|tests|tracefmt|viewer"
-    for name in re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.*-]*\w", text):
+    for name in re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.*-]*[\w*]", text):
         assert list(ROOT.glob(name)), name
     options = {line.split("=")[0] for line in (FOLDER / "commands.txt").read_text().splitlines()}
     for command, words in re.findall(r"\bstallwatch (\w+)(.*?)(?= -- |[`|&#')]|$)", text, re.M):
