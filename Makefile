@@ -3,6 +3,8 @@ VERSION := 1.0.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+# Some distributions ask for link-time optimisation, which breaks assembly at file level and flags for single files.
+override CFLAGS := $(filter-out -flto%,$(CFLAGS))
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 # The rules depend on what is installed, so the other goals are left to a make that starts after the installation.
