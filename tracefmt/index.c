@@ -35,6 +35,8 @@ static bool fetch(struct scan *scan, uint64_t offset, size_t size)
     size_t have = scan->bytes.count;
     if (size > scan->process->info.file_size - offset)
         return false;
+    if (size <= have)
+        return true;
     SW_RESERVE(scan->bytes, size);
     scan->bytes.count = size;
     return sw_read_at(scan->descriptor, scan->bytes.at + have, size - have, offset + have);
@@ -42,11 +44,13 @@ static bool fetch(struct scan *scan, uint64_t offset, size_t size)
 
 static bool read_header(struct scan *scan, uint64_t offset, struct sw_block *block)
 {
+    enum { USUAL_SIDE = 256 }; /* read along, which saves a system call */
+    uint64_t left = scan->process->info.file_size - offset;
     scan->bytes.count = 0;
-    if (!fetch(scan, offset, sizeof *block))
+    if (left < sizeof *block || !fetch(scan, offset, SW_MIN(sizeof *block + USUAL_SIDE, left)))
         return false;
     memcpy(block, scan->bytes.at, sizeof *block);
-    return sw_block_is_plausible(block) && sw_block_size(block) <= scan->process->info.file_size - offset &&
+    return sw_block_is_plausible(block) && sw_block_size(block) <= left &&
            fetch(scan, offset, sizeof *block + block->side_size) && sw_block_header_is_intact(block, scan->bytes.at);
 }
 
@@ -142,7 +146,8 @@ static void scan_blocks(struct scan *scan)
     /* A network file system may show a later write before an earlier one, so a new hole gets a second look. */
     bool patient = index->sequence > 0 && index->doubted != index->end;
     index->doubted = 0;
-    for (uint64_t offset = index->end; !scan->shared->excess && find_header(scan, &offset, &block); offset = index->end) {
+    for (uint64_t offset = index->end; !scan->shared->excess && find_header(scan, &offset, &block);
+         offset = index->end) {
         if (patient && offset != index->end) {
             index->doubted = index->end;
             break;
