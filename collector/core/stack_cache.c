@@ -14,6 +14,7 @@ struct entry {
     uintptr_t frame, limit;
     const struct swc_region *region;
     uint32_t scope, path, check_count;
+    uint32_t shared; /* how many of its first checks the next has too */
     uintptr_t first_function, return_slots[2]; /* see swc_stack */
     struct swc_check checks[];
 };
@@ -74,6 +75,9 @@ static void remember(struct swc_stack_cache *cache, struct entry **bucket, const
     *entry = *key;
     entry->next = *bucket;
     memcpy(entry->checks, cache->stack.checks, checks_size);
+    while (entry->next && entry->shared < SW_MIN(entry->check_count, entry->next->check_count) &&
+           memcmp(&entry->checks[entry->shared], &entry->next->checks[entry->shared], sizeof *entry->checks) == 0)
+        entry->shared++;
     *bucket = entry;
     for (int length = 1; entry->next; entry = entry->next)
         if (++length > LONGEST_CHAIN) {
@@ -120,21 +124,26 @@ __attribute__((noinline)) static const struct entry *unwind(struct swc_recorder 
 }
 
 /* Stops at the first difference: only the checks before one prove that its slot is still part of the stack. */
-static inline bool holds(const struct entry *entry)
+static inline uint32_t count_holding(const struct entry *entry, uint32_t known)
 {
-    for (const struct swc_check *check = entry->checks, *end = check + entry->check_count; check < end; check++)
+    const struct swc_check *check = entry->checks + known, *end = entry->checks + entry->check_count;
+    for (; check < end; check++)
         if (*check->slot != check->value)
-            return false;
-    return true;
+            break;
+    return (uint32_t)(check - entry->checks);
 }
 
+/* Stacks of one call site differ far out, so each goes on from what the one before has shown. */
 SWC_INLINE const struct entry *look_up(struct swc_recorder *thread, struct swc_region *region)
 {
+    uint32_t holding = 0;
     if (SW_LIKELY(thread->stacks->epoch == __atomic_load_n(&swc_module_epoch, __ATOMIC_RELAXED)))
-        for (const struct entry *entry = *bucket_of(thread); entry; entry = entry->next)
+        for (const struct entry *entry = *bucket_of(thread); entry; entry = entry->next) {
             if (entry->frame == thread->frame && entry->region == region && entry->scope == thread->scope.path &&
-                entry->limit == thread->scope.limit && holds(entry))
+                entry->limit == thread->scope.limit && (holding = count_holding(entry, holding)) == entry->check_count)
                 return SW_UNLIKELY(checking) ? unwind(thread, region, entry) : entry;
+            holding = SW_MIN(holding, entry->shared);
+        }
     return unwind(thread, region, NULL);
 }
 
