@@ -5,6 +5,7 @@ from collections import Counter
 import recorded
 from harness import run, timed
 from mpi import OPENMPI, each_mpi
+from portable import IS_PORTABLE
 from recorded import messages, record
 
 
@@ -51,7 +52,8 @@ def test_failed_polls_are_counted_in_one_run_a_second(mpi):
     runs = poller.of("poll_begin")
     span = poller.of("poll_end")[-1].time - runs[0].time
     assert 2 <= len(runs) <= span / 1e9 + 1 and len(poller.events) < 60
-    assert span / 10 < sum(event["inside"] for event in poller.of("poll_end")) < span
+    least = span / (1000 if IS_PORTABLE else 10)  # there, unwinding takes most of the time
+    assert least < sum(event["inside"] for event in poller.of("poll_end")) < span
 
 
 @each_mpi

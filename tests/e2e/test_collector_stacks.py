@@ -1,6 +1,5 @@
 """Call paths, the stack cache, and real applications."""
 import os
-import platform
 import re
 import shutil
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 import recorded
 from harness import run
 from mpi import MPICH, OPENMPI, need
+from portable import IS_PORTABLE, other_warnings
 
 LAMMPS = Path("/usr/share/lammps/examples")
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
@@ -21,8 +21,8 @@ def checking():
 
 def expect_true_hits(process):
     assert process.fact("stack_cache_mismatches") == [0]
-    if platform.machine() == "x86_64":
-        assert process.fact("stack_cache_hits")[0] > 5 * process.fact("stack_cache_misses")[0]
+    (hits,), (misses,) = process.fact("stack_cache_hits"), process.fact("stack_cache_misses")
+    assert hits == 0 if IS_PORTABLE else hits > 5 * misses
 
 
 @pytest.mark.parametrize("flags", ["-O2", "-O0", "-fno-omit-frame-pointer", "-cc=clang"])
@@ -45,7 +45,7 @@ def test_a_very_deep_stack_keeps_its_inner_frames_and_says_so():
     process, = recorded.record(MPICH, 1, "stacks.c", "deep")
     path = process.of("send")[0].path
     assert path[0] == "(outer frames left out)" and path[-3:] == ("descend", "leaf", "MPI_Sendrecv")
-    assert "256 frames" in process.fact("warning")[0]
+    assert "256 frames" in other_warnings(process.fact("warning"))[0]
 
 
 def test_a_library_that_takes_the_place_of_another_gets_its_own_names():

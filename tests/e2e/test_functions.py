@@ -11,6 +11,7 @@ import recorded
 from analysis import analyze
 from harness import refusal, run, stallwatch, timed
 from mpi import MPICH, OPENMPI, compile_with, need
+from portable import other_warnings
 from test_collector_stacks import LAMMPS, checking, expect_true_hits, thermodynamics
 from traced import HOOKS, PATCHABLE, build, calls_of, facts, need_patching, record, trace, visits
 
@@ -53,7 +54,7 @@ def test_filters_choose_functions_and_leave_their_paths_whole(calls, flags, kept
 
 def test_a_pattern_that_matches_nothing_gets_a_warning():
     MPICH.record(2, MPICH.build("functions/hybrid.c", "-fopenmp"), flags=["--functions=absent"])
-    assert "matched no function" in facts("warning")[0]
+    assert "matched no function" in other_warnings(facts("warning"))[0]
 
 
 def test_bad_options_get_one_line():
