@@ -103,6 +103,12 @@ def test_a_broken_archive_gets_one_message(odd_archive, files, cause):
     assert message.startswith(f"stallwatch: {anchor}: ") and cause in message
 
 
+def test_an_export_that_would_be_nearly_all_empty_files_is_refused():
+    assert "files for all 17409 ranks, and the trace has only 1" in refusal(
+        "convert", script("rank 17408\n0..1 main"), "out.otf2")
+    assert os.listdir() == ["trace.txt"]
+
+
 def test_events_come_back_from_an_export():
     assert numbered_anew(events(export(script(EVERYTHING)))) == numbered_anew(events("trace.txt"))
     assert "sources=3,1" in dump("out.otf2") and "ranks=0,2 remote=1,3" in dump("out.otf2")

@@ -3,6 +3,8 @@
 #include "otf2/exporter.h"
 
 enum { EVENT_CHUNK_BYTES = 1 << 20 };
+/* A rank without a trace still takes two files. */
+enum { MOST_RANKS = 16384, MOST_RANKS_A_PROCESS = 1024 };
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -99,6 +101,11 @@ static struct sw_error *place_processes(struct sw_otf2_exporter *out, struct pla
         if (info->def.ticks_per_second != first->def.ticks_per_second)
             catalog->ticks_per_second = 1000000000;
     }
+    size_t count = sw_trace_process_count(out->trace);
+    if (catalog->world_size > MOST_RANKS + MOST_RANKS_A_PROCESS * count)
+        return sw_error_new("%s" SW_OTF2_SUFFIX ": OTF2 needs files for all %u ranks, and the trace has only %zu; the "
+                            "limit is 16,384 ranks and 1,024 for each that it has",
+                            name, (unsigned)catalog->world_size, count);
     SW_EXTEND(plan->processes, catalog->world_size);
     for (size_t i = 0; (process = sw_trace_process(out->trace, i)); i++) {
         int32_t rank = sw_process_info(process)->def.rank;
