@@ -203,6 +203,7 @@ struct sw_error *sw_otf2_export(const struct sw_trace *trace, struct sw_frame_na
     for (size_t i = 0; i < out.location_count; i++)
         free(out.notes[i].at);
     SW_FREE(out.notes, out.first_locations.at, out.teams.at, out.forks.at, out.held.at);
+    sw_intern_release(&out.request_ids);
     OTF2_AttributeList_Delete(out.attributes);
     sw_walk_release(&out.walk);
     sw_catalog_release(&out.catalog);

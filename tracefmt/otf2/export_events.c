@@ -51,10 +51,11 @@ static void carry(struct sw_otf2_exporter *out, const struct sw_shape *shape)
 /* Where the event that began a collective is kept until its end. */
 static struct sw_shape *collective_of(struct sw_otf2_exporter *out, uint32_t request)
 {
-    if (!request || request >= SW_MAX_REQUESTS)
+    if (!request)
         return &out->collective;
-    SW_EXTEND(out->requests, request + 1);
-    return &out->requests.at[request];
+    uint32_t number = sw_intern(&out->request_ids, &request, sizeof request);
+    SW_EXTEND(out->requests, (size_t)number + 1);
+    return &out->requests.at[number];
 }
 
 /* MPI_Init and MPI_Finalize have only ENTER and LEAVE. */

@@ -37,8 +37,9 @@ struct sw_otf2_exporter {
     uint32_t contingent;
     SW_VEC(struct sw_otf2_step) steps; /* by path */
     SW_VEC(uint32_t) step_regions;
-    SW_VEC(uint32_t) comms;           /* the catalog's ids, by ours */
-    SW_VEC(struct sw_shape) requests; /* the collectives that they stand for, by id */
+    SW_VEC(uint32_t) comms; /* the catalog's ids, by ours */
+    struct sw_intern request_ids;
+    SW_VEC(struct sw_shape) requests; /* the collectives that they stand for, by their number there */
 
     /* Of the location. Times are the archive's. */
     OTF2_EvtWriter *writer;
