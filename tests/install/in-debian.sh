@@ -5,7 +5,7 @@
 set -euo pipefail
 
 if [ $$ -ne 1 ]; then
-    [ "$(id -u)" -eq 0 ] || { echo "debootstrap and chroot need root." >&2; exit 1; }
+    [ "$(id -u)" -eq 0 ] || { echo "debootstrap needs root." >&2; exit 1; }
     exec unshare --mount --propagation private --pid --fork --kill-child --mount-proc bash "$0" "$@"
 fi
 
@@ -32,5 +32,10 @@ mount -t sysfs -o ro sysfs "$root/sys"
 mkdir -p "$root/dev/shm" "$root/dev/pts"
 mount -t tmpfs tmpfs "$root/dev/shm"
 mount -t devpts -o newinstance,ptmxmode=666 devpts "$root/dev/pts"
-chroot "$root" env -i HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
+# After a mere chroot, the tests could make no user namespace, and entering a mount namespace would lead outside.
+cd "$root"
+pivot_root . mnt
+hash -r
+umount --lazy /mnt
+env -i HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
 exit # not the last command's place: this shell is process 1, and collects orphans
