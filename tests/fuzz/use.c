@@ -42,8 +42,18 @@ static void search(const char *path, unsigned odds)
         FUZZ_RUN("convert", path, "-f", "--from", "30%", "--to", "70%", "part.sw");
     if (fuzz_sometimes(32 * odds))
         FUZZ_RUN("convert", path, "-f", "out.json");
-    if (fuzz_sometimes(64 * odds))
-        FUZZ_RUN("convert", path, "-f", "out.otf2");
+}
+
+/* libotf2 takes megabytes for each rank's files, which ASan needs milliseconds to mark. Past the export's limit it
+ * takes none. */
+static bool exports_quickly(const struct sw_trace *trace)
+{
+    uint32_t ranks = 0;
+    for (size_t i = 0; i < sw_trace_process_count(trace); i++) {
+        const struct sw_process_def *def = &sw_process_info(sw_trace_process(trace, i))->def;
+        ranks = def->rank < 0 ? ranks : SW_MAX(ranks, SW_MAX(def->world_size, def->rank + 1U));
+    }
+    return ranks <= 256 || ranks >= 1000000;
 }
 
 /* These load the patterns. */
@@ -89,6 +99,8 @@ void fuzz_use_trace(const char *path, unsigned odds)
         replay(trace);
     if (has_ended(trace) && fuzz_sometimes(200 * odds) && !sw_trace_each_file(path, make_old, NULL))
         FUZZ_RUN("watch", path, "--once", "--by-process", "--format", "json");
+    if (exports_quickly(trace) && fuzz_sometimes(64 * odds))
+        FUZZ_RUN("convert", path, "-f", "out.otf2");
     sw_trace_close(trace);
     search(path, odds);
     analyze(path, odds);

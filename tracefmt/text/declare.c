@@ -23,7 +23,8 @@ uint32_t sw_parser_label(struct sw_parser *parser, enum sw_def_kind kind, const 
     return number;
 }
 
-static struct sw_def implied_by(struct sw_parser *parser, struct sw_scan *scan, enum sw_def_kind kind, const char *label)
+static struct sw_def implied_by(struct sw_parser *parser, struct sw_scan *scan, enum sw_def_kind kind,
+                                const char *label)
 {
     struct sw_def def = sw_text_implied(kind, label);
     uint32_t size = parser->process.world_size;
@@ -55,12 +56,14 @@ static void parse_first_declaration(struct sw_parser *parser, uint32_t label, st
 static void keep_comm(struct sw_parser *parser, struct sw_scan *scan, const char *label, struct sw_def *def)
 {
     struct sw_comm_def *comm = &def->comm;
-    struct sw_group_def remote = sw_sink_group_def(&parser->sink, comm->remote_group);
+    struct sw_group_def local = sw_sink_group_def(&parser->sink, comm->group),
+                        remote = sw_sink_group_def(&parser->sink, comm->remote_group);
     if (!comm->group)
         sw_scan_fail(scan, "unknown communicator '%s'; declare it as: comm %s ranks=...", label, label);
     if (def->id && comm->parent >= def->id)
         sw_scan_fail(scan, "the parent of '%s' must be declared before it", label);
-    if (parser->process.rank >= 0 && sw_group_find(&remote, parser->process.rank) >= 0) {
+    if (parser->process.rank >= 0 && sw_group_find(&remote, parser->process.rank) >= 0 &&
+        sw_group_find(&local, parser->process.rank) < 0) {
         uint32_t own = comm->remote_group;
         comm->remote_group = comm->group;
         comm->group = own;
