@@ -57,9 +57,7 @@ static double horizon_of(const struct sw_replay *replay, size_t round)
 {
     if (frontier_of(replay, round) == INFINITY)
         return INFINITY;
-    /* Smaller rounds, as tests choose them, hold a call for as many events. */
-    size_t events = replay->opts.round_events, held = SW_HOLD_ROUNDS * (events ? SW_MAX((1 << 16) / events, 1) : 1);
-    return round >= held ? replay->frontiers.at[round - held] : -INFINITY;
+    return round >= replay->held_rounds ? replay->frontiers.at[round - replay->held_rounds] : -INFINITY;
 }
 
 static bool leads(const struct sw_worker *worker) { return worker->index == sw_crew_rank(worker->replay->opts.crew); }

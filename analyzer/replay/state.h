@@ -20,8 +20,8 @@
 #define SW_INLINE static inline __attribute__((always_inline))
 #define SW_NO_SITE ((struct sw_site){.location = -1})
 
-/* A call whose partners stay unknown is given up this many rounds after it ended. That bounds memory. */
-enum { SW_HOLD_ROUNDS = 8 };
+/* A call whose partners stay unknown is given up once so many rounds and events have followed. That bounds memory. */
+enum { SW_HOLD_ROUNDS = 8, SW_HOLD_EVENTS = 1 << 19 };
 
 /* What a shape is to quick.c. */
 enum sw_way {
@@ -339,6 +339,7 @@ struct sw_replay {
     bool *finished, *silent;
     uint16_t *owners;         /* by member */
     SW_VEC(double) frontiers; /* of each round; the last is INFINITY */
+    size_t held_rounds;
     struct sw_office *office;
     struct sw_map gap_names; /* by the nodes that a gap lies in and between: its own plus 1 */
     pthread_mutex_t start_gate;
