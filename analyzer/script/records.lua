@@ -121,7 +121,8 @@ local function unrolled_index(getters, otherwise)
     branches[#branches + 1] = ("if key == '#' then return (get_#(record)) end"):gsub("#", key)
   end
   local source = "local getters, otherwise = ... %s return function(record, key) %s return otherwise(record, key) end"
-  return assert(load(source:format(table.concat(constants, " "), table.concat(branches, " ")), "=[host]"))(getters, otherwise)
+  source = source:format(table.concat(constants, " "), table.concat(branches, " "))
+  return assert(load(source, "=[host]"))(getters, otherwise)
 end
 
 ---@param getters table<string, fun(record: any): any>

@@ -9,7 +9,7 @@
 
 /* The host's Lua files are part of the program. */
 #define HOST_MODULES(X)                                                                                                \
-    X(host) X(sandbox) X(guard) X(marks) X(ratios) X(registry) X(records) X(dispatch) X(results) X(vetting)
+    X(host) X(sandbox) X(guard) X(marks) X(ratios) X(registry) X(records) X(reporting) X(dispatch) X(results) X(vetting)
 #define EMBED(symbol, file)                                                                                            \
     __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection");                          \
     extern const char symbol[] __attribute__((visibility("hidden")));
