@@ -91,7 +91,7 @@ return {
     end
   end,
 
-  on_completion = function(call, report)
+  on_completion = function(call)
     local ns = late_sender_ns(call, call.last_send)
     if ns > 0 then
       remember(call, call.last_send, ns)

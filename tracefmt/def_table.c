@@ -101,7 +101,8 @@ bool sw_process_add_defs(struct sw_process *process, struct sw_cursor *records, 
         struct sw_def_table *table = &process->defs[kind];
         struct sw_def def = {.kind = (uint32_t)kind, .id = (uint32_t)id};
         get_fields(&fields, shared, &def);
-        if (fields.failed || !id || id > SW_MIN(table->known.count + LARGEST_ID_JUMP, INT32_MAX) || !is_consistent(&def))
+        if (fields.failed || !id || id > SW_MIN(table->known.count + LARGEST_ID_JUMP, INT32_MAX) ||
+            !is_consistent(&def))
             return false;
         size_t size = sw_def_layouts[kind].size, added = id + 1 - SW_MIN(id + 1, table->known.count);
         if (!sw_shared_spend(shared, added * size) || (kind == SW_DEF_PROCESS && !count_ranks(shared, &def.process)))

@@ -42,8 +42,7 @@ void sw_loader_warn(struct sw_loader *loader, const char *format, ...)
 
 bool sw_loader_spend(struct sw_loader *loader, uint64_t bytes)
 {
-    return (loader->spent += bytes) <= loader->allowance ||
-           sw_loader_fail(loader, "the cube " SW_UNPACKS_TOO_FAR);
+    return (loader->spent += bytes) <= loader->allowance || sw_loader_fail(loader, "the cube " SW_UNPACKS_TOO_FAR);
 }
 
 size_t sw_loader_read(struct sw_loader *loader, gzFile file, void *bytes, size_t size)

@@ -35,7 +35,8 @@ static const char *state_of(const struct sw_growing *growing, const struct sw_ro
         bool gone = !sw_process_is_recorded(member->process) || sw_process_is_gone(growing, member->process);
         killed |= gone;
         is_open |= !gone;
-        runs |= !gone && sw_growing_silence_s(growing, member->process) < RECENT_S + sw_growing_pause_s(member->process);
+        runs |=
+            !gone && sw_growing_silence_s(growing, member->process) < RECENT_S + sw_growing_pause_s(member->process);
     }
     if (!roster->members.count)
         return "waiting";

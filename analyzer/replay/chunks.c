@@ -200,8 +200,7 @@ static bool load(struct sw_location *location)
     location->chunk.count = 0;
     if (location->stack.count > SW_DEEPEST_CALLS) {
         if (!actor->worker->error)
-            actor->worker->error = sw_error_new("%s: " SW_TOO_MANY_OPEN,
-                                                actor->member->info->path);
+            actor->worker->error = sw_error_new("%s: " SW_TOO_MANY_OPEN, actor->member->info->path);
         return false;
     }
     while (!location->chunk.count) {

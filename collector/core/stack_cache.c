@@ -14,7 +14,7 @@ struct entry {
     uintptr_t frame, limit;
     const struct swc_region *region;
     uint32_t scope, path, check_count;
-    uint32_t shared; /* how many of its first checks the next has too */
+    uint32_t shared;                           /* how many of its first checks the next has too */
     uintptr_t first_function, return_slots[2]; /* see swc_stack */
     struct swc_check checks[];
 };

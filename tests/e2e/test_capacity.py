@@ -198,7 +198,8 @@ def test_a_bad_list_of_pods_is_refused(content, message):
 
 
 @pytest.mark.parametrize("option, value", [
-    ("--period", 59), ("--period", 2592001), ("--period", "60.5"), ("--period", "50%"), ("--period", "nan"), ("--ratio", 60),
+    ("--period", 59), ("--period", 2592001), ("--period", "60.5"), ("--period", "50%"), ("--period", "nan"),
+    ("--ratio", 60),
     ("--ratio", "-1"), ("--ratio", ""), ("--method", "peak"), ("--by", ""),
     ("--format", "yaml"), ("--host", "node2")])
 def test_a_bad_option_is_refused(option, value):

@@ -82,7 +82,8 @@ def chain(depth):
     (lambda n: write_trace(process() + region(b"n" * n)), 4 * MIB, "a name is longer than 4 MiB"),
     (lambda n: write_trace(process(world=n), padding=MIB // 4), 1 << 24, "the trace has more than 16,777,216 ranks"),
     (lambda n: write_trace(process() + world(n), padding=MIB // 4), 1 << 24, "a group has more than 16,777,216 ranks"),
-    (lambda n: write_trace(process(rate=1), chunk(time=n)), 4_500_000_000, "a time is later than 4,500,000,000 seconds"),
+    (lambda n: write_trace(process(rate=1), chunk(time=n)), 4_500_000_000,
+     "a time is later than 4,500,000,000 seconds"),
     pytest.param(lambda n: write_trace(process() + region(b"f") + chain(n)), DEEPEST,
                  "a call path is more than 2,097,152 calls deep", marks=pytest.mark.long)],
     ids=["name", "ranks", "group", "time", "depth"])

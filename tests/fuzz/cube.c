@@ -81,7 +81,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (fuzz_sometimes(odds))
         FUZZ_RUN("report", INPUT, "--group-by", "host,pod,program,function,stack");
     if (fuzz_sometimes(odds))
-        FUZZ_RUN("check", INPUT, "-b", "time in main < 5%", "-b", "runtime < 1s", "--baseline", INPUT, "--junit", "j.xml");
+        FUZZ_RUN("check", INPUT, "-b", "time in main < 5%", "-b", "runtime < 1s", "--baseline", INPUT, "--junit",
+                 "j.xml");
     if (fuzz_sometimes(odds) && FUZZ_RUN("cube", "diff", INPUT, INPUT, "-o", "copy.cube") == 0)
         FUZZ_RUN("report", "copy.cube");
     if (fuzz_sometimes(odds))

@@ -6,14 +6,26 @@
 #define LOOSE_SEPARATOR "\xf5\xa7\n"
 
 enum loose_piece {
-    LOOSE_FILE = 'F',   /* begins a file; an 's' or 'r' next makes it one of symbols or of resource use */
-    LOOSE_BYTES = 'X',  /* go into the file as they are */
-    LOOSE_BLOCK = 'B',  /* uints: type, flags, thread, count, first time, span, anchor, side size; side table; payload */
+    LOOSE_FILE = 'F',  /* begins a file; an 's' or 'r' next makes it one of symbols or of resource use */
+    LOOSE_BYTES = 'X', /* go into the file as they are */
+    LOOSE_BLOCK = 'B', /* uints: type, flags, thread, count, first time, span, anchor, side size; side table; payload */
     LOOSE_EVENTS = 'E', /* a chunk that always decodes: a byte for the thread, one for the flags, and rows */
 };
 
 /* Each field of a row is a byte, and those from LOOSE_EXTREME on stand for the edges of the field's range. */
-enum loose_field { ROW_KIND, ROW_TIME, ROW_ID, ROW_SCOPE, ROW_PEER, ROW_TAG, ROW_SIZE, ROW_AUX, ROW_OP, ROW_FLAGS, ROW_BYTES };
+enum loose_field {
+    ROW_KIND,
+    ROW_TIME,
+    ROW_ID,
+    ROW_SCOPE,
+    ROW_PEER,
+    ROW_TAG,
+    ROW_SIZE,
+    ROW_AUX,
+    ROW_OP,
+    ROW_FLAGS,
+    ROW_BYTES
+};
 enum { LOOSE_EXTREME = 240 };
 
 /* The top bits of a row's kind. Its time is that since the event before, or for these, the distance to the chunk's

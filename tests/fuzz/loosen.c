@@ -8,10 +8,7 @@
 
 static struct sw_buffer out;
 
-static void put_byte(int64_t value)
-{
-    sw_put_bytes(&out, &(uint8_t){(uint8_t)SW_MIN(value, LOOSE_EXTREME - 1)}, 1);
-}
+static void put_byte(int64_t value) { sw_put_bytes(&out, &(uint8_t){(uint8_t)SW_MIN(value, LOOSE_EXTREME - 1)}, 1); }
 
 static void begin_piece(enum loose_piece kind)
 {
@@ -21,9 +18,9 @@ static void begin_piece(enum loose_piece kind)
 
 static void put_row(unsigned place, uint64_t time, const struct sw_shape *shape)
 {
-    const int64_t fields[ROW_BYTES] = {place | shape->kind, (int64_t)time,        shape->id,           shape->scope,
-                                       shape->peer,         shape->tag,           (int64_t)shape->size, (int64_t)shape->aux,
-                                       shape->op,           shape->flags};
+    const int64_t fields[ROW_BYTES] = {
+        place | shape->kind, (int64_t)time,        shape->id,           shape->scope, shape->peer,
+        shape->tag,          (int64_t)shape->size, (int64_t)shape->aux, shape->op,    shape->flags};
     for (size_t i = 0; i < ROW_BYTES; i++)
         put_byte(fields[i]);
 }
@@ -38,7 +35,8 @@ static void put_chunk(const struct sw_block *block, const struct sw_chunk *chunk
     for (size_t i = 0; i < chunk->request_count; i++)
         put_row(ROW_OPEN_REQUEST, block->first_time - chunk->requests[i].time, &chunk->requests[i].shape);
     for (const struct sw_channel *at = chunk->channels; at < chunk->channels + chunk->channel_count; at++)
-        put_row(ROW_OPEN_REQUEST, 0, &(struct sw_shape){0, (uint16_t)at->kind, 0, 0, at->scope, at->peer, at->tag, at->count});
+        put_row(ROW_OPEN_REQUEST, 0,
+                &(struct sw_shape){0, (uint16_t)at->kind, 0, 0, at->scope, at->peer, at->tag, at->count});
     for (struct sw_shape shape; sw_cursor_left(&side) && !side.failed;) {
         sw_get_shape(&side, &shape);
         put_row(ROW_OUTCOME, sw_get_uint(&side), &shape);
@@ -49,10 +47,14 @@ static void put_chunk(const struct sw_block *block, const struct sw_chunk *chunk
 
 static void put_block(const struct sw_block *block, struct sw_cursor side, struct sw_cursor payload)
 {
-    const uint64_t numbers[] = {block->type,       block->flags,
-                                block->thread,     block->count,
-                                block->first_time, block->last_time - block->first_time,
-                                (uint64_t)block->epoch_ns, block->side_size};
+    const uint64_t numbers[] = {block->type,
+                                block->flags,
+                                block->thread,
+                                block->count,
+                                block->first_time,
+                                block->last_time - block->first_time,
+                                (uint64_t)block->epoch_ns,
+                                block->side_size};
     begin_piece(LOOSE_BLOCK);
     for (size_t i = 0; i < SW_COUNT(numbers); i++)
         sw_put_uint(&out, numbers[i]);

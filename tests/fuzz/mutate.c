@@ -100,7 +100,8 @@ static void list_members(json_t *container, places *all)
 /* NULL stands for removal. */
 static json_t *some_value(const places *all, unsigned *seed)
 {
-    static const char *const values[] = {"null", "true", "\"\"", "\"%s\\n|<\"", "[]", "{}", "[[]]", "[{}]", "[null]", ""};
+    static const char *const values[] = {"null", "true", "\"\"", "\"%s\\n|<\"", "[]",
+                                         "{}",   "[[]]", "[{}]", "[null]",      ""};
     size_t way = below(3, seed);
     if (way == 0)
         return json_deep_copy(all->at[below(all->count, seed)].value);
@@ -124,7 +125,8 @@ size_t fuzz_mutate_json(uint8_t *data, size_t size, size_t room, unsigned seed)
     if (place.key)
         value ? json_object_set_new(place.container, place.key, value) : json_object_del(place.container, place.key);
     else
-        value ? json_array_set_new(place.container, place.index, value) : json_array_remove(place.container, place.index);
+        value ? json_array_set_new(place.container, place.index, value)
+              : json_array_remove(place.container, place.index);
     SW_AUTOFREE char *text = json_dumps(root, JSON_COMPACT);
     return replace(data, size, room, (struct fuzz_span){data, size},
                    (struct fuzz_span){(const uint8_t *)text, text ? strlen(text) : 0});

@@ -28,7 +28,8 @@ static void add_block(struct file *file, struct sw_block block, struct fuzz_span
     fuzz_append(&file->bytes, &block, sizeof block);
     fuzz_append(&file->bytes, table.at, table.size);
     SW_RESERVE(file->bytes, file->bytes.count + room);
-    block.stored_size = (uint32_t)ZSTD_compressCCtx(zstd, file->bytes.at + file->bytes.count, room, raw.at, raw.size, -1);
+    block.stored_size =
+        (uint32_t)ZSTD_compressCCtx(zstd, file->bytes.at + file->bytes.count, room, raw.at, raw.size, -1);
     block.side_size = (uint32_t)table.size;
     block.raw_size = (uint32_t)raw.size;
     block.sequence = file->sequence++;
@@ -57,17 +58,22 @@ static void add_any_block(struct file *file, struct sw_cursor in)
 static uint64_t widen(uint8_t byte)
 {
     static const int64_t extremes[UINT8_MAX + 1 - LOOSE_EXTREME] = {
-        1000,       65535,      1000000,          SW_MAX_REQUESTS - 1, SW_MAX_REQUESTS, INT32_MAX, INT32_MIN, UINT32_MAX,
-        1000000000, INT64_C(1) << 53, INT64_C(1) << 62, INT64_MAX,           INT64_MIN,       -3,        -2,        -1};
+        1000,       65535,      1000000,          SW_MAX_REQUESTS - 1, SW_MAX_REQUESTS, INT32_MAX, INT32_MIN,
+        UINT32_MAX, 1000000000, INT64_C(1) << 53, INT64_C(1) << 62,    INT64_MAX,       INT64_MIN, -3,
+        -2,         -1};
     return byte < LOOSE_EXTREME ? byte : (uint64_t)extremes[byte - LOOSE_EXTREME];
 }
 
 static struct sw_shape shape_of(const uint8_t *row)
 {
-    return (struct sw_shape){row[ROW_KIND] & ~ROW_PLACE,      (uint16_t)widen(row[ROW_OP]),
-                             (uint32_t)widen(row[ROW_FLAGS]), (uint32_t)widen(row[ROW_ID]),
-                             (uint32_t)widen(row[ROW_SCOPE]), (int32_t)widen(row[ROW_PEER]),
-                             (int32_t)widen(row[ROW_TAG]),    widen(row[ROW_SIZE]),
+    return (struct sw_shape){row[ROW_KIND] & ~ROW_PLACE,
+                             (uint16_t)widen(row[ROW_OP]),
+                             (uint32_t)widen(row[ROW_FLAGS]),
+                             (uint32_t)widen(row[ROW_ID]),
+                             (uint32_t)widen(row[ROW_SCOPE]),
+                             (int32_t)widen(row[ROW_PEER]),
+                             (int32_t)widen(row[ROW_TAG]),
+                             widen(row[ROW_SIZE]),
                              widen(row[ROW_AUX])};
 }
 
