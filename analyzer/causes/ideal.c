@@ -17,7 +17,7 @@ struct moment {
     uint32_t arrivals, departures; /* of a collective */
     uint32_t sleeper;              /* a location plus 1 */
     uint32_t next;                 /* plus 1: a collective's arrivals, or the free moments */
-    bool known;
+    bool known, has_arrived;
 };
 
 struct runner {
@@ -203,6 +203,9 @@ static uint32_t members_of(const struct sw_ideal *ideal, const struct sw_depende
 static void arrive(struct sw_ideal *ideal, int32_t location, const struct sw_dependency *step, double now_ns)
 {
     uint32_t link = (uint32_t)entry_of(ideal, step, location)->value;
+    if (ideal->moments.at[link - 1].has_arrived) /* a trace whose counts of collectives are wrong */
+        return;
+    ideal->moments.at[link - 1].has_arrived = true;
     ideal->moments.at[link - 1].ideal_ns = now_ns;
     reveal(ideal, &ideal->moments.at[link - 1]);
     uint64_t whole = entry_of(ideal, step, -1)->value;
