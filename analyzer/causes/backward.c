@@ -55,7 +55,7 @@ static void blame(struct pass *pass, uint32_t location, const struct sw_half *ha
            class = sw_map_get(&pass->costs.class_numbers, half->metric, half->cause.node) - 1;
     double scale = sw_blamed_share(pass->causes, half, ns, excess_ns);
     if (later)
-        sw_rates_over(rates, later, excess_ns, width);
+        sw_rates_times(rates, later, 1 / excess_ns, width);
     else
         sw_rates_clear(rates, width);
     for (size_t i = half->cause.first_delay, end = i + half->cause.delays; i < end; i++) {

@@ -22,12 +22,6 @@ static inline void sw_rates_times(double *restrict to, const double *restrict fr
         to[k] = from[k] * factor;
 }
 
-static inline void sw_rates_over(double *restrict to, const double *restrict from, double divisor, size_t width)
-{
-    SW_EACH_LANE (k, width)
-        to[k] = from[k] / divisor;
-}
-
 static inline void sw_rates_add(double *restrict to, const double *restrict from, double factor, size_t width)
 {
     SW_EACH_LANE (k, width)

@@ -3,7 +3,7 @@
 #include "replay/state.h"
 
 /* A round should fit the caches, yet give each location enough events to pay for a visit to it. */
-enum { ROUND_EVENTS = 1 << 15, ROUND_EVENTS_A_LOCATION = 192 };
+enum { ROUND_EVENTS = 1 << 15, ROUND_EVENTS_A_LOCATION = 160 };
 /* The run is cut into slices, and those with too many events again. */
 enum { SLICES_A_ROUND = 8, LEAST_PIECES = 16, MOST_CUTS = 6 };
 

@@ -43,7 +43,7 @@ void sw_shelve(struct sw_shelf *shelf, const struct sw_chunk *whole, struct sw_c
     size_t size = shapes + stack + requests + channels + kept * (sizeof *whole->times + sizeof *whole->codes) + packed;
     if (size > part->memory_size) {
         free(part->memory);
-        part->memory_size = size + size / 8;
+        part->memory_size = size + size / 32;
         part->memory = sw_realloc(NULL, part->memory_size, 1);
     }
     char *next = part->memory;
