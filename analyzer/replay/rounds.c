@@ -2,8 +2,9 @@
  * numbers, so that the processes of a crew can add theirs up in any order. */
 #include "replay/state.h"
 
-/* A round should fit the caches, yet give each location enough events to pay for a visit to it. */
-enum { ROUND_EVENTS = 1 << 15, ROUND_EVENTS_A_LOCATION = 160 };
+/* A round should fit the caches, yet give each location enough events to pay for a visit to it. The search for causes
+ * doubles its data. */
+enum { ROUND_EVENTS = 1 << 16, ROUND_EVENTS_A_LOCATION = 160 };
 /* The run is cut into slices, and those with too many events again. */
 enum { SLICES_A_ROUND = 8, LEAST_PIECES = 16, MOST_CUTS = 6 };
 
@@ -56,7 +57,8 @@ static bool cut(times *ends, const uint64_t *counts, double wanted)
 void sw_plan_rounds(struct sw_replay *replay)
 {
     const struct sw_roster *roster = replay->roster;
-    size_t round = replay->opts.round_events ?: SW_MAX(ROUND_EVENTS, ROUND_EVENTS_A_LOCATION * roster->members.count);
+    size_t least = replay->sink.segments ? ROUND_EVENTS / 2 : ROUND_EVENTS;
+    size_t round = replay->opts.round_events ?: SW_MAX(least, ROUND_EVENTS_A_LOCATION * roster->members.count);
     replay->held_rounds = SW_MAX(SW_HOLD_ROUNDS, SW_HOLD_EVENTS / round);
     times ends = {0};
     *SW_PUSH(ends) = sw_roster_span_ns(roster) + 1;
