@@ -149,6 +149,8 @@ static bool read_index(struct archive *archive, const struct member *index, bool
 {
     enum { ONE = 11, FORMAT = 17, COUNT = 18, POSITIONS = 22 };
     uint8_t head[POSITIONS] = {0};
+    size_t cnodes = archive->loader->elements[SW_ELEMENT_CNODE].count;
+    series->rows = sw_calloc(cnodes, sizeof *series->rows);
     if (!read_at(archive, index, 0, head, COUNT))
         return false;
     series->is_big_endian = head[ONE] == 0;
@@ -158,11 +160,9 @@ static bool read_index(struct archive *archive, const struct member *index, bool
     bool sparse = head[FORMAT] == SW_CUBEX_SPARSE;
     if (sparse && !read_at(archive, index, 0, head, POSITIONS))
         return false;
-    size_t cnodes = archive->loader->elements[SW_ELEMENT_CNODE].count;
     size_t count = sparse ? unsigned_at(head + COUNT, 4, series->is_big_endian) : cnodes;
     if (count > cnodes)
         return damaged(archive, index, "lists more rows than there are call paths");
-    series->rows = sw_calloc(cnodes, sizeof *series->rows);
     SW_AUTOFREE uint8_t *positions = sw_calloc(count, 4);
     if (sparse && !read_at(archive, index, POSITIONS, positions, count * 4))
         return false;

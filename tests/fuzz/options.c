@@ -26,7 +26,7 @@ static void prepare(void)
 {
     FUZZ_RUN("convert", FUZZ_CORPUS "/text/messages.txt", TRACE);
     FUZZ_RUN("convert", FUZZ_CORPUS "/text/samples.txt", SAMPLES);
-    FUZZ_RUN("cube", "convert", FUZZ_CORPUS "/cube/cube3.xml", "-o", CUBE);
+    FUZZ_RUN("cube", "convert", (FUZZ_CORPUS "/cube/cube3.xml"), "-o", CUBE);
     FUZZ_RUN("analyze", SAMPLES, "-o", "run.cubex");
     fuzz_require(!sw_load(TRACE, &loading, &run), "the sample run can be analyzed");
 }

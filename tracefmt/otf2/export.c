@@ -109,7 +109,7 @@ static struct sw_error *place_processes(struct sw_otf2_exporter *out, struct pla
     SW_EXTEND(plan->processes, catalog->world_size);
     for (size_t i = 0; (process = sw_trace_process(out->trace, i)); i++) {
         int32_t rank = sw_process_info(process)->def.rank;
-        if (rank >= 0 && plan->processes.at && !plan->processes.at[rank])
+        if (rank >= 0 && (size_t)rank < plan->processes.count && !plan->processes.at[rank])
             plan->processes.at[rank] = i + 1;
         else
             *SW_PUSH(plan->processes) = i + 1;
